@@ -1,0 +1,4 @@
+from mv3dclm.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,10 @@
+"""The list of commands. Their modules import the library lazily, so that `--help` is instant."""
+
+import typer
+
+app = typer.Typer(
+    help="Render labelled heads, train a multi-view 3D constrained local model, and track faces.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)

@@ -1,0 +1,1 @@
+"""Camera, pose, landmark scheme, shape model and views."""

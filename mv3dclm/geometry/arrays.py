@@ -1,0 +1,22 @@
+"""Array types, and the one setting for compiled kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
+type Pixels = NDArray[np.uint8]
+
+# Fast mathematics without the promise that no value is NaN or infinite: a diverged fit must stay detectable.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile with numba on first use, and keep the machine code on disk."""
+    compiled: Any = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    return compiled

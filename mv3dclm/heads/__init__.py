@@ -1,0 +1,1 @@
+"""Meshes, morphs, skins and the head library."""

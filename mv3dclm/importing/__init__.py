@@ -1,0 +1,1 @@
+"""From scans and morphable heads to a head library."""

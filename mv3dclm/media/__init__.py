@@ -1,0 +1,1 @@
+"""Videos and pictures in; tables, overlays and plots out."""

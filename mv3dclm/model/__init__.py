@@ -1,0 +1,1 @@
+"""The trained values and their file."""

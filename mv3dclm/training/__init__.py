@@ -1,0 +1,1 @@
+"""From rendered sets to a model."""
