@@ -7,10 +7,10 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExe
 from contextlib import contextmanager
 from itertools import islice
 
-from mv3dclm.errors import InputError, SetupError
-
 lazy import cv2
 lazy from threadpoolctl import threadpool_limits
+
+from mv3dclm.errors import InputError, SetupError
 
 type Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the work done and the work in all."""

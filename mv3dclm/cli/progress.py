@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mv3dclm.workers import Progress
-
 lazy from rich import progress as bars
 lazy from rich.console import Console
+
+from mv3dclm.workers import Progress
 
 _LOG_EVERY_S = 15.0
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 from scipy.spatial import KDTree
+lazy from trimesh.triangles import closest_point, points_to_barycentric
 
 from mv3dclm.geometry.arrays import Floats, Ints
 from mv3dclm.geometry.outline import CANDIDATES, outward_directions
 from mv3dclm.heads.head import Anchors
-
-lazy from trimesh.triangles import closest_point, points_to_barycentric
 
 _NEAR_TRIANGLES = 48
 _TRACK_SWEEP_DEG = 58.0  # Far enough for the cheek of a profile, and short of the nose and the lips.
