@@ -49,7 +49,10 @@ def starter_head(source: MakeHuman, random: np.random.Generator) -> Head:
     units_mm = morphs.expressions_mm(source, neutral_mm, points)
     expressions_mm = {name: _rounded(follow(offsets_mm)) for name, offsets_mm in units_mm.items()}
     # With closed lips, the teeth would see no sky and be black in every smile.
-    open_shares = openness(vertices_mm + expressions_mm["jawOpen"] / 3, np.vstack(list(triangles.values())))
+    lips_mm = sum(offsets_mm for name, offsets_mm in expressions_mm.items() if "UpperUp" in name or "LowerDown" in name)
+    open_shares = openness(
+        vertices_mm + expressions_mm["jawOpen"] / 3 + lips_mm / 2, np.vstack(list(triangles.values()))
+    )
 
     # The ears are what the target that shifts them moves most.
     shifts_mm = np.linalg.norm(follow(source.symmetric(source.target_mm("ears/l-ear-trans-up"))), axis=1)

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from mv3dclm.geometry.arrays import Floats, Ints
 from mv3dclm.heads.head import Anchors, Part
 from tools.starter_head.makehuman import MakeHuman
+from tools.starter_head.paint import ramp
 from tools.starter_head.pieces import Piece, triangulate
 
 # Points inside islands of MakeHuman's layout.
@@ -41,7 +42,7 @@ def body(source: MakeHuman, neutral_mm: Floats) -> tuple[Piece, Ints]:
     mouth = np.vstack([quads[lining], source.quads["helper-tongue"]])
     numbers = np.union1d(quads, mouth)
     binding = _trimmed(numbers, quads, neutral_mm)
-    vertices_mm = binding.on(neutral_mm)
+    vertices_mm = _tucked(binding.on(neutral_mm))
     faces = {
         Part.SKIN: triangulate(vertices_mm, np.searchsorted(numbers, quads[~lining]), quad_uv[~lining]),
         Part.MOUTH: triangulate(vertices_mm, np.searchsorted(numbers, mouth)),
@@ -63,6 +64,13 @@ def _enlarge_face(uv: Floats) -> Floats:
 
 def _fit(uv: Floats, box: tuple[float, float, float, float]) -> Floats:
     return box[:2] + (uv - uv.min(axis=(0, 1))) / np.ptp(uv, axis=(0, 1)) * np.subtract(box[2:], box[:2])
+
+
+def _tucked(vertices_mm: Floats) -> Floats:
+    """Draw in the flare of the shoulders and the back, which would come through the renderer's collar."""
+    outward_mm = (vertices_mm - [0, 0, 104]) * [1, 0, 1]
+    excess = np.maximum(1 - 58 / np.linalg.norm(outward_mm, axis=1), 0)
+    return vertices_mm - (0.7 * excess * ramp(below_neckline_mm(vertices_mm), -60, -20))[:, None] * outward_mm
 
 
 def _trimmed(numbers: Ints, quads: Ints, neutral_mm: Floats) -> Anchors:
