@@ -15,7 +15,7 @@ from mv3dclm.geometry.views import VIEWS_DEG
 type Colour = tuple[int, int, int]
 
 VISIBLE_COLOUR = (70, 255, 200)
-HIDDEN_COLOUR = (255, 150, 40)
+HIDDEN_COLOUR = (240, 30, 240)
 AXIS_COLOURS = ((255, 50, 50), (40, 200, 40), (60, 110, 255))
 _LINE_COLOUR = (235, 235, 235)
 _AXES_HEAD_MM = 60.0 * np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, -1]])
@@ -27,7 +27,7 @@ _FONT = cv2.FontFace("sans")
 def draw_faces(rgb: Pixels, faces: Iterable[Face], scheme: Scheme, camera: Camera) -> None:
     """Draw on (h, w, 3) pixels in place.
 
-    Visible points are green dots joined by lines, and hidden ones orange rings. The axes start at the head's origin:
+    Visible points are green dots joined by lines, and hidden ones magenta rings. The axes start at the head's origin:
     red is the head's x (to the subject's left), green its y (to the chin), and blue points out of the face.
     """
     for face in faces:

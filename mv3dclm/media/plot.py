@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
 
 from mv3dclm.files import replacing
 from mv3dclm.geometry.face import FrameResult
 from mv3dclm.media.paths import check_output, explained
-
-lazy import matplotlib
-lazy from matplotlib.figure import Figure
 
 _LABELS = ("yaw (°)", "pitch (°)", "roll (°)", "x (mm)", "y (mm)", "z (mm)", "confidence")
 _HEIGHTS = (2, 2, 2, 1, 1, 1, 1)

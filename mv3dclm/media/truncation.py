@@ -1,12 +1,15 @@
-"""Whether a video file is shorter than its header says.
+"""Missing parts of a video file that FFmpeg does not report.
 
-FFmpeg reads Matroska, and other containers that are cut between two packets, to a quiet end.
+It reads Matroska, and other containers that are cut between two packets, to a quiet end.
 """
 
 import uuid
 from pathlib import Path
 
+from av import Packet
+
 _HEADER_BYTES = 65_536
+_FRAMING_BYTES = 1024  # Far more than the headers between two of Matroska's packets.
 _EBML = bytes.fromhex("1a45dfa3")
 _SEGMENT = bytes.fromhex("18538067")
 _ASF = uuid.UUID("75b22630-668e-11cf-a6d9-00aa0062ce6c").bytes_le
@@ -33,3 +36,24 @@ def declared_bytes(header: bytes) -> int:
 def is_cut_short(path: Path) -> bool:
     with path.open("rb") as file:
         return declared_bytes(file.read(_HEADER_BYTES)) > path.stat().st_size
+
+
+class SkipWatch:
+    """FFmpeg skips from damage in Matroska to the next cluster. That shows as a jump in both bytes and time."""
+
+    def __init__(self, step_s: float) -> None:
+        self._step_s = step_s
+        self._end_byte: int | None = None
+        self._time_s = 0.0
+
+    def skipped_before(self, packet: Packet) -> bool:
+        """Call it with each packet of every stream."""
+        if packet.pos is None or packet.pts is None:
+            return False
+        time_s = packet.pts * float(packet.time_base)
+        start_byte = packet.pos if self._end_byte is None else self._end_byte
+        skipped = packet.pos - start_byte > _FRAMING_BYTES and time_s - self._time_s > 2.5 * self._step_s
+        # Laced packets share one position, and an alpha channel travels as side data.
+        size = packet.size + sum(side.data_size for side in packet.iter_sidedata())
+        self._end_byte, self._time_s = max(start_byte, packet.pos) + size, max(self._time_s, time_s)
+        return skipped

@@ -9,15 +9,16 @@ from av.stream import Disposition
 
 from mv3dclm.errors import InputError
 from mv3dclm.media.display import Display
-from mv3dclm.media.frames import DEFAULT_RATE_HZ, MAX_PIXELS, Frame, Source, Span, check_size
+from mv3dclm.media.frames import DEFAULT_RATE_HZ, MAX_PIXELS, SIZE_LIMIT, Frame, Source, Span, check_size
 from mv3dclm.media.paths import check_input
-from mv3dclm.media.truncation import is_cut_short
+from mv3dclm.media.truncation import SkipWatch, is_cut_short
 
 # The whitelist keeps a playlist from reaching the network. The other two bind the decoding that FFmpeg does to probe.
 _OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS), "threads": "1"}
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg plays text files as terminal art.
 _FORMATS_WITH_TRUE_DURATION = {"matroska,webm", "asf", "flv"}
 _DURATION_SLACK_S = 1.0
+_CLOCK_RESTART_S = 0.5  # A smaller step back is one stray timestamp, which must not shift all later ones.
 
 
 class _DamageError(Exception):
@@ -66,6 +67,8 @@ class Video(Source):
                 grey = display.grey(decoded)
                 yield Frame(number, time_s, display.rgb(decoded), grey) if self._colour else Frame(number, time_s, grey)
         except (_DamageError, av.FFmpegError) as error:
+            if not number and not self._stream.cctx.width:  # Some decoders forget a size that they have refused.
+                raise InputError(f"{self.path}: the frames are damaged, or past {SIZE_LIMIT}") from error
             cause = error.strerror if isinstance(error, av.FFmpegError) else error
             read = f"the last frame read is {number}, at {time_s:.3f} s" if number else "no frame could be read"
             raise InputError(f"{self.path}: the video is damaged ({cause}); {read}") from error
@@ -95,19 +98,23 @@ class Video(Source):
             ticks = frame.best_effort_timestamp
             if ticks is None:
                 time_s += step_s
-            elif ticks * tick_s - origin_s < time_s:  # The first frame, or a clock that restarts in joined recordings.
+            elif ticks * tick_s - origin_s < time_s - _CLOCK_RESTART_S:  # The first frame, or joined recordings.
                 time_s += step_s
                 origin_s = ticks * tick_s - time_s
             else:
-                time_s = ticks * tick_s - origin_s
+                time_s = max(time_s, ticks * tick_s - origin_s)
             yield time_s, frame
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         stream, had_keyframe, reached_s = self._stream, False, 0.0
+        watch = SkipWatch(1 / self.rate_hz) if "matroska" in self._container.format.name else None
         for packet in self._container.demux():
+            if watch and watch.skipped_before(packet):
+                yield from stream.decode(None)
+                raise _DamageError("a part of the file is unreadable")
             if packet.pts is not None and packet.time_base:  # Sound may outlast the pictures, so every stream counts.
                 reached_s = max(reached_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
-            if packet.stream.index != stream.index or not packet.size:
+            if packet.stream_index != stream.index or not packet.size:
                 continue
             had_keyframe |= packet.is_keyframe
             try:
