@@ -1,1 +1,8 @@
 """Render labelled heads, train a multi-view 3D constrained local model on them, and track faces."""
+
+lazy from mv3dclm.errors import InputError, SetupError
+lazy from mv3dclm.importing.importer import import_heads
+lazy from mv3dclm.synth.dataset import RenderedSet
+lazy from mv3dclm.synth.rendering import render
+
+__all__ = ["InputError", "RenderedSet", "SetupError", "import_heads", "render"]

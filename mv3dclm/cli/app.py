@@ -2,9 +2,15 @@
 
 import typer
 
+from mv3dclm.cli import synthesis
+from mv3dclm.workers import use_one_thread
+
 app = typer.Typer(
     help="Render labelled heads, train a multi-view 3D constrained local model, and track faces.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.callback()(use_one_thread)
+app.command("import")(synthesis.import_heads)
+app.command()(synthesis.render)

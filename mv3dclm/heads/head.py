@@ -82,5 +82,3 @@ class Head:
     eyeballs: tuple[Ints, ...] = ()
     """The vertices of each eyeball, which gaze turns about its centre."""
     hair: tuple[Hair, ...] = ()
-    brows: tuple[Texture, ...] = ()
-    """RGBA layers for the skin's texture coordinates."""

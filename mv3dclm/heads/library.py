@@ -61,12 +61,15 @@ class Library:
         return _digest(msgspec.json.encode(self.index))
 
     def load(self, entry: Entry) -> Head:
-        path = self.folder / entry.file
-        try:
-            with np.load(path) as arrays:
-                return _from_arrays(dict(arrays), self.folder)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path}: not a readable head ({error})") from error
+        return read_head(self.folder, entry.file)
+
+
+def read_head(folder: Path, file: str) -> Head:
+    try:
+        with np.load(folder / file) as arrays:
+            return _from_arrays(dict(arrays), folder)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{folder / file}: not a readable head ({error})") from error
 
 
 def read_texture(texture: Texture) -> Pixels:
@@ -132,7 +135,6 @@ def _to_arrays(head: Head, folder: Path) -> dict[str, Any]:
         "expressions_mm": np.array(list(head.expressions_mm.values()), "f2"),
         "eyeballs": np.array(head.eyeballs, "i4"),
         "parts": np.array([surface.part for surface in head.surfaces], "i4"),
-        "brows": names(head.brows),
         "hair_textures": names(hair.texture for hair in head.hair),
     }
     arrays |= anchors("landmarks", head.landmarks) | anchors("outline", head.outline)
@@ -178,5 +180,4 @@ def _from_arrays(arrays: dict[str, np.ndarray], folder: Path) -> Head:
             Hair(arrays[f"hair{number}.vertices_mm"], *mesh(f"hair{number}"), texture, anchors(f"hair{number}"))
             for number, texture in enumerate(paths("hair_textures"))
         ),
-        brows=paths("brows"),
     )

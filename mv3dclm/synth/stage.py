@@ -1,0 +1,177 @@
+"""The drawing pass: one pass into a framebuffer with depth and stencil."""
+
+import ctypes
+from collections import OrderedDict
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+lazy from OpenGL import GL
+lazy from OpenGL.GL.shaders import compileProgram, compileShader
+lazy from OpenGL.raw.GL.VERSION.GL_1_0 import glReadPixels
+
+from mv3dclm.geometry.arrays import Floats, Pixels
+from mv3dclm.heads.head import Texture
+from mv3dclm.heads.library import read_texture
+from mv3dclm.heads.shading import ShadowMap
+from mv3dclm.synth import shaders
+from mv3dclm.synth.context import open_context
+from mv3dclm.synth.scene import SUPERSAMPLING, Drawing, Material, Mesh, Region, Scene
+
+_DEPTH_SPAN_MM = 700.0  # To either side of the head. Tight clip planes keep the depth exact at any distance.
+_NEAREST_MM = 30.0
+_TEXELS_PER_PIXEL = 5.4  # A head's texture wraps all round it, and the face takes a fraction of that.
+_TEXTURE_BUDGET_BYTES = 600_000_000
+_WHITE = np.full((1, 1, 4), 255, np.uint8)
+_FLOATS_PER_VERTEX = 16
+
+
+@cache
+def stage() -> Stage:
+    """The process's one stage."""
+    return Stage()
+
+
+class Stage:
+    def __init__(self) -> None:
+        open_context()
+        self.renderer_name: str = GL.glGetString(GL.GL_RENDERER).decode()
+        self._size_px = (0, 0)
+        self._programs: dict[tuple[bool, bool], int] = {}
+        self._file_textures: OrderedDict[tuple[Path, int], tuple[int, int]] = OrderedDict()
+        self._scratch_textures = GL.glGenTextures(2)
+        self._renderbuffers = GL.glGenRenderbuffers(2)
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGenFramebuffers(1))
+        GL.glBindVertexArray(GL.glGenVertexArrays(1))
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, GL.glGenBuffers(1))
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, GL.glGenBuffers(1))
+        for location in range(4):
+            GL.glEnableVertexAttribArray(location)
+            offset = ctypes.c_void_p(16 * location)
+            GL.glVertexAttribPointer(location, 4, GL.GL_FLOAT, False, 4 * _FLOATS_PER_VERTEX, offset)
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glEnable(GL.GL_STENCIL_TEST)
+        GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
+        GL.glFrontFace(GL.GL_CW)  # Rows are drawn top first, so the picture is upside down to OpenGL.
+
+    def draw(self, scene: Scene) -> Drawing:
+        width, height = (SUPERSAMPLING * side for side in scene.size_px)
+        self._resize(width, height)
+        distance_mm = float(scene.pose.translation_mm[2])
+        near_mm, far_mm = max(distance_mm - _DEPTH_SPAN_MM, _NEAREST_MM), distance_mm + _DEPTH_SPAN_MM
+        clip_from_head = _clip_from_head(scene, near_mm, far_mm)
+        lighting = scene.lighting
+        light = np.array(
+            [
+                *(lighting.key_direction, lighting.key_colour, lighting.fill_direction, lighting.fill_colour),
+                *(lighting.sky_direction, lighting.sky_colour, -scene.pose.translation_mm @ scene.pose.rotation),
+            ],
+            np.float32,
+        )
+        shadows = ShadowMap(lighting.key_direction, lighting.key_softness_mm)
+        for mesh in scene.meshes:
+            if mesh.material.opacity == 1 and mesh.material.region != Region.HAIR:  # Hair cards are mostly holes.
+                shadows.add(mesh.vertices_mm, mesh.triangles)
+
+        GL.glDepthMask(True)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT | GL.GL_STENCIL_BUFFER_BIT)
+        for mesh in scene.meshes:
+            program = self._use(mesh.material, max(scene.size_px))
+            GL.glUniformMatrix4fv(GL.glGetUniformLocation(program, "clip_from_head"), 1, True, clip_from_head)
+            GL.glUniform3fv(GL.glGetUniformLocation(program, "light"), len(light), light)
+            _draw_triangles(mesh, shadows)
+
+        rgba, packed = np.empty((height, width, 4), np.uint8), np.empty((height, width), np.uint32)
+        # The wrapped glReadPixels rejects the packed depth and stencil type.
+        glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, ctypes.c_void_p(rgba.ctypes.data))
+        target = ctypes.c_void_p(packed.ctypes.data)
+        glReadPixels(0, 0, width, height, GL.GL_DEPTH_STENCIL, GL.GL_UNSIGNED_INT_24_8, target)
+        regions = packed.astype(np.uint8)
+        fraction = (packed >> 8).astype(np.float32) * np.float32((far_mm - near_mm) / far_mm / (2**24 - 1))
+        depth_mm = np.float32(near_mm) / (1 - fraction)
+        depth_mm[regions == Region.BACKGROUND] = np.inf
+        return Drawing(np.asarray(cv2.resize(rgba, scene.size_px, interpolation=cv2.INTER_AREA)), depth_mm, regions)
+
+    def _resize(self, width: int, height: int) -> None:
+        if (width, height) == self._size_px:
+            return
+        layouts = (GL.GL_RGBA8, GL.GL_COLOR_ATTACHMENT0), (GL.GL_DEPTH24_STENCIL8, GL.GL_DEPTH_STENCIL_ATTACHMENT)
+        for buffer, (layout, attachment) in zip(self._renderbuffers, layouts, strict=True):
+            GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, buffer)
+            GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, layout, width, height)
+            GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, attachment, GL.GL_RENDERBUFFER, buffer)
+        GL.glViewport(0, 0, width, height)
+        self._size_px = width, height
+
+    def _use(self, material: Material, picture_px: int) -> int:
+        variant = material.region == Region.HAIR, material.paint is not None
+        if variant not in self._programs:
+            fragment = shaders.FRAGMENT.format(cut_out=variant[0], painted=variant[1])
+            stages = compileShader(shaders.VERTEX, GL.GL_VERTEX_SHADER), compileShader(fragment, GL.GL_FRAGMENT_SHADER)
+            self._programs[variant] = compileProgram(*stages, validate=False)
+        program = self._programs[variant]
+        GL.glUseProgram(program)
+        is_head, opaque = material.region == Region.HEAD, material.opacity == 1
+        values = [*material.tint, material.opacity, material.shine, material.gloss, not is_head, 0.15]
+        GL.glUniform4fv(GL.glGetUniformLocation(program, "material"), 2, np.array(values, np.float32))
+        if material.paint is not None:
+            GL.glUniform1i(GL.glGetUniformLocation(program, "paint"), 1)
+            self._bind(1, material.paint, picture_px)
+        self._bind(0, _WHITE if material.texture is None else material.texture, picture_px)
+        (GL.glEnable if is_head else GL.glDisable)(GL.GL_CULL_FACE)
+        (GL.glDisable if opaque else GL.glEnable)(GL.GL_BLEND)
+        GL.glDepthMask(opaque)
+        GL.glStencilOp(GL.GL_KEEP, GL.GL_KEEP, GL.GL_REPLACE if opaque else GL.GL_KEEP)
+        GL.glStencilFunc(GL.GL_ALWAYS, int(material.region), 0xFF)
+        return program
+
+    def _bind(self, unit: int, texture: Texture, picture_px: int) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+        if not isinstance(texture, Path):
+            _upload(self._scratch_textures[unit], read_texture(texture))
+            return
+        key = texture, picture_px
+        if key not in self._file_textures:
+            pixels = read_texture(texture)
+            # Shrunk once to suit the picture, because mipmaps are slow in software.
+            if (scale := _TEXELS_PER_PIXEL * picture_px / max(pixels.shape)) < 1:
+                pixels = np.asarray(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+            while sum(size for _, size in self._file_textures.values()) > _TEXTURE_BUDGET_BYTES:
+                GL.glDeleteTextures([self._file_textures.popitem(last=False)[1][0]])
+            self._file_textures[key] = GL.glGenTextures(1), pixels.nbytes
+            _upload(self._file_textures[key][0], pixels)
+        self._file_textures.move_to_end(key)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self._file_textures[key][0])
+
+
+def _upload(name: int, rgba: Pixels) -> None:
+    GL.glBindTexture(GL.GL_TEXTURE_2D, name)
+    GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *rgba.shape[1::-1], 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, rgba)
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+
+
+def _draw_triangles(mesh: Mesh, shadows: ShadowMap) -> None:
+    rows = np.empty((len(mesh.vertices_mm), _FLOATS_PER_VERTEX), np.float32)
+    rows[:, 0:3], rows[:, 3] = mesh.vertices_mm, shadows.lit(mesh.vertices_mm, mesh.normals)
+    rows[:, 4:7], rows[:, 7] = mesh.normals, mesh.openness
+    rows[:, 8:10], rows[:, 10:12], rows[:, 12:15] = mesh.uv, mesh.paint_uv, mesh.colours
+    triangles = np.ascontiguousarray(mesh.triangles, np.int32)
+    GL.glBufferData(GL.GL_ARRAY_BUFFER, rows.nbytes, rows, GL.GL_STREAM_DRAW)
+    GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, triangles.nbytes, triangles, GL.GL_STREAM_DRAW)
+    GL.glDrawElements(GL.GL_TRIANGLES, triangles.size, GL.GL_UNSIGNED_INT, None)
+
+
+def _clip_from_head(scene: Scene, near_mm: float, far_mm: float) -> Floats:
+    (width, height), (focal_x, focal_y) = scene.size_px, scene.camera.focal_px
+    centre_x, centre_y = scene.camera.centre_px
+    span_mm = far_mm - near_mm
+    clip_from_camera = [
+        [2 * focal_x / width, 0, (2 * centre_x + 1) / width - 1, 0],  # OpenGL's pixel centres lie at halves.
+        [0, 2 * focal_y / height, (2 * centre_y + 1) / height - 1, 0],
+        [0, 0, (far_mm + near_mm) / span_mm, -2 * far_mm * near_mm / span_mm],
+        [0, 0, 1, 0],
+    ]
+    camera_from_head = np.eye(4)
+    camera_from_head[:3, :3], camera_from_head[:3, 3] = scene.pose.rotation, scene.pose.translation_mm
+    return (clip_from_camera @ camera_from_head).astype(np.float32)
