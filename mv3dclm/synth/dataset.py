@@ -1,4 +1,4 @@
-"""A rendered set on disk: `set.json`, and `shards/N.npz` with the encoded pictures, masks and labels of some samples."""
+"""A rendered set on disk: `set.json`, and `shards/N.npz` with some samples' encoded pictures, masks and labels."""
 
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -65,9 +65,12 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def pack_shard(samples: Iterable[tuple[Sample, list[int]]], suffix: str) -> dict[str, np.ndarray]:
+def pack_shard(
+    samples: Iterable[tuple[Sample, list[int]]], suffix: str, scenery: list[Pixels]
+) -> dict[str, np.ndarray]:
     """The arrays of a shard, from samples with OpenCV's settings for encoding each picture."""
     encoded: dict[str, list[np.ndarray]] = {"picture": [], "mask": []}
+    encoded["scenery"] = [cv2.imencode(".jpg", cv2.cvtColor(each, cv2.COLOR_RGB2GRAY))[1] for each in scenery]
     labels = []
     for sample, settings in samples:
         encoded["picture"].append(cv2.imencode(suffix, cv2.cvtColor(sample.picture, cv2.COLOR_RGB2BGR), settings)[1])
@@ -100,6 +103,11 @@ class Shard:
     def encoded(self, name: str, row: int) -> Pixels:
         start, end = self._arrays[f"{name}.ends"][row : row + 2]
         return self._arrays[f"{name}.bytes"][start:end]
+
+    def scenery(self) -> list[Pixels]:
+        """Grey backgrounds with no head, from which the detector learns what is not a face."""
+        rows = range(len(self._arrays["scenery.ends"]) - 1)
+        return [np.asarray(cv2.imdecode(self.encoded("scenery", row), cv2.IMREAD_GRAYSCALE)) for row in rows]
 
     def __getitem__(self, row: int) -> Sample:
         picture = cv2.imdecode(self.encoded("picture", row), cv2.IMREAD_COLOR_RGB)

@@ -77,4 +77,4 @@ def _render_shard(manifest: Manifest, library: Library, shard: int) -> tuple[int
         return [cv2.IMWRITE_JPEG_QUALITY, quality] if job.sensor.format == "jpg" else []
 
     samples = ((sampler[index], encoding(index)) for index in manifest.indices_of(shard))
-    return shard, pack_shard(samples, f".{job.sensor.format}")
+    return shard, pack_shard(samples, f".{job.sensor.format}", sampler.scenery(shard))

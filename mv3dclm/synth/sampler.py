@@ -18,6 +18,8 @@ from mv3dclm.synth.scene import SUPERSAMPLING, Drawing, Scene
 from mv3dclm.synth.shot import sequence_frame, still
 from mv3dclm.synth.stage import stage
 
+_SCENERY_COUNT, _SCENERY_PX = 5, 192
+
 
 class Sampler:
     """`Sampler(job, library)[index]` renders that sample, whatever was rendered before it."""
@@ -73,6 +75,10 @@ class Sampler:
             background = random_background(rng, job.camera.size_px, self._backgrounds)
         picture = self._photograph(drawing, background, job.sensor.blur_px * rng.random(), rng.random(), index)
         return Sample(picture, np.ascontiguousarray(drawing.regions[::SUPERSAMPLING, ::SUPERSAMPLING]), labels)
+
+    def scenery(self, shard: int) -> list[Pixels]:
+        rng = generator(self._job.seed, Stream.BACKGROUND, shard, 1)
+        return [random_background(rng, (_SCENERY_PX, _SCENERY_PX), self._backgrounds) for _ in range(_SCENERY_COUNT)]
 
     def _person(self, number: int) -> tuple[int, Person]:
         if self._last_person is None or self._last_person[0] != number:
