@@ -2,7 +2,7 @@
 
 import typer
 
-from mv3dclm.cli import synthesis
+from mv3dclm.cli import importing, synthesis
 from mv3dclm.workers import use_one_thread
 
 app = typer.Typer(
@@ -12,5 +12,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.callback()(use_one_thread)
-app.command("import")(synthesis.import_heads)
+app.command("import")(importing.import_heads)
 app.command()(synthesis.render)

@@ -10,15 +10,6 @@ from mv3dclm.cli.options import Scheduler, Workers
 from mv3dclm.cli.progress import shown_progress
 
 
-def import_heads(
-    sources: Annotated[list[Path], Argument(help="Asset packs.")],
-    output: Annotated[Path, Option("--output", "-o", help="The library's folder.")],
-) -> None:
-    """Turn heads into a library: upright, in millimetres, landmarked."""
-    with shown_progress() as progress:
-        mv3dclm.import_heads(sources, output, progress=progress)
-
-
 def render(
     job: Annotated[str, Argument(help="A TOML file, or the name of a shipped job, such as quick or faces.")],
     output: Annotated[Path, Option("--output", "-o", help="The set's folder. A stopped run goes on there.")],
