@@ -56,7 +56,7 @@ class Person:
                 openness = _under_the_lids(points_mm, features_mm)
                 colours = colours * (1 - self.iris_darkening * self.rig.iris[split.source, None])
             elif surface.part == Part.TEETH:  # Enamel is translucent, so the gaps between teeth are not black.
-                openness = np.sqrt(openness)
+                openness = np.sqrt(np.maximum(openness, 0))
             meshes.append(
                 Mesh(
                     vertices_mm=points_mm,
@@ -131,7 +131,8 @@ def _material(rng: Generator, surface: Surface, has_colours: bool) -> Material:
             tint, shine, gloss = rng.uniform(0.8, 1.25) * np.array((0.92, 0.89, 0.8) if plain else (1, 1, 1)), 0.15, 40
         case Part.MOUTH:
             tint, shine, gloss = rng.uniform(0.6, 1.1) * np.array((0.62, 0.27, 0.28) if plain else (1, 1, 1)), 0.1, 40
-    return Material(region=Region.HEAD, tint=tint, texture=texture, shine=shine, gloss=gloss)
+    inner = surface.part != Part.SKIN
+    return Material(region=Region.HEAD, tint=tint, texture=texture, shine=shine, gloss=gloss, inner=inner)
 
 
 def _skin_colour(rig: Rig, materials: list[Material]) -> Floats:

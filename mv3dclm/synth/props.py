@@ -90,6 +90,7 @@ def strand_hair(rng: Generator, cranium: Cranium, colour: Floats, under_hat: boo
     azimuth = np.linspace(-np.pi, np.pi, cards) + rng.normal(0, 0.05, cards)
     on_face = np.abs(azimuth - rng.normal(0, 0.1)) < opening_rad
     reach_rad = np.where(on_face, fringe_rad + rng.normal(0, 0.18) * azimuth, np.pi / 2 + length_mm / 85)
+    reach_rad = np.maximum(reach_rad, 0.3)  # A steep fringe must not run back over the crown.
     progress = np.linspace(0.01, 1, steps) ** (1 + length_mm / 400)
     travel = (reach_rad * rng.uniform(0.9, 1.05, cards))[:, None, None] * progress[:, None]
     hang_mm = 85 * np.maximum(travel - np.pi / 2, 0)

@@ -32,6 +32,8 @@ class Material:
     gloss: float = 20.0
     """The specular exponent."""
     opacity: float = 1.0
+    inner: bool = False
+    """Eyes and teeth lie within the skin, so they need cast no shadow and hide nothing."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -82,3 +84,5 @@ class Drawing:
     """Along the camera's z at `SUPERSAMPLING` times the size, infinite on the background."""
     regions: Pixels
     """The stencil buffer, at the size of `depth_mm`."""
+    normals: Floats | None = None
+    """(…, 3) in the camera's frame at the size of `depth_mm`, not quite of unit length."""

@@ -8,6 +8,7 @@ layout(location = 3) in vec3 colour;
 uniform mat4 clip_from_head;
 uniform vec3 light[7];  // Direction and colour of the key, the fill and the sky; then the camera's place.
 uniform vec4 material[2];  // Tint and opacity; shine, gloss, whether the back is lit too, the wrap of light.
+uniform bool show_normals;
 out vec4 texture_at;
 out vec3 diffuse;
 out vec3 highlight;  // Cosine to the key's half vector, its strength, and the sheen at grazing angles.
@@ -20,6 +21,7 @@ void main() {
     float fill = max(dot(n, light[2]) + 0.3, 0.0) / 1.3;
     vec3 received = key * light[1] + openness * (fill * light[3] + (0.7 + 0.45 * dot(n, light[4])) * light[5]);
     diffuse = colour * pow(received + 1e-4, vec3(1.0 / 2.2));
+    if (show_normals) diffuse = 0.5 + 0.5 * n;
     float grazing = 1.0 - abs(dot(n, to_camera));
     highlight = vec3(dot(n, normalize(light[0] + to_camera)), material[1].x * sqrt(key * light[1].g),
                      material[1].x * openness * grazing * grazing * grazing * light[5].g);
@@ -31,6 +33,7 @@ void main() {
 FRAGMENT = """#version 330 core
 #define CUT_OUT {cut_out:d}
 #define PAINTED {painted:d}
+#define NORMALS {normals:d}
 in vec4 texture_at;
 in vec3 diffuse;
 in vec3 highlight;
@@ -54,5 +57,8 @@ void main() {{
     spot *= spot;
     float specular = (spot * spot * highlight.y + highlight.z) * bare;
     fragment = vec4(albedo * diffuse * material[0].a + specular, material[0].a);
+#if NORMALS
+    fragment = vec4(diffuse, 1.0);
+#endif
 }}
 """
