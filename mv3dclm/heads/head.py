@@ -28,6 +28,9 @@ class Anchors:
     weights: Floats
     """(..., k), summing to 1."""
 
+    def __getitem__(self, numbers: Ints | list[int]) -> Anchors:
+        return Anchors(self.vertices[numbers], self.weights[numbers])
+
     def on(self, vertices_mm: Floats) -> Floats:
         """The (..., 3) points on (v, 3) vertices."""
         return np.einsum("...k,...kd->...d", self.weights, vertices_mm[self.vertices])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mv3dclm.geometry.arrays import Floats, Ints
-from mv3dclm.geometry.scheme import IBUG68
+from mv3dclm.geometry.scheme import IBUG68, Scheme
 from mv3dclm.heads.anchoring import outline_tracks
 from mv3dclm.heads.head import Anchors, Head, Part, Surface
 from mv3dclm.heads.shading import openness
@@ -26,8 +26,8 @@ def clustered(surface: Surface, vertices_mm: Floats, cell_mm: float, groups: Int
     return replace(surface, triangles=triangles[whole], corner_uv=surface.corner_uv[whole])
 
 
-def assemble(draft: Head) -> Head:
-    """Finish a head with iBUG landmarks: drop unused vertices, centre it, and add its outline and its openness."""
+def assemble(draft: Head, scheme: Scheme = IBUG68) -> Head:
+    """Finish a head with features: drop unused vertices, centre it, and add its outline and its openness."""
     assert draft.features is not None
     anchored = [draft.landmarks, draft.features, *(hair.binding for hair in draft.hair)]
     numbers = [surface.triangles for surface in draft.surfaces] + [anchors.vertices for anchors in anchored]
@@ -36,14 +36,15 @@ def assemble(draft: Head) -> Head:
     def renumbered(anchors: Anchors) -> Anchors:
         return Anchors(np.searchsorted(used, anchors.vertices), anchors.weights)
 
-    origin_mm = draft.landmarks.on(draft.vertices_mm).mean(axis=0)
+    # Props are placed around the middle of the iBUG points, wherever another scheme's lie.
+    origin_mm = (draft.landmarks if scheme == IBUG68 else draft.features).on(draft.vertices_mm).mean(axis=0)
     vertices_mm = (draft.vertices_mm[used] - origin_mm).astype(np.float32)
     surfaces = tuple(replace(each, triangles=np.searchsorted(used, each.triangles)) for each in draft.surfaces)
     expressions_mm = {name: offsets[used] for name, offsets in draft.expressions_mm.items()}
     triangles = np.concatenate([surface.triangles for surface in surfaces])
     skin = np.concatenate([surface.triangles for surface in surfaces if surface.part == Part.SKIN])
     landmarks = renumbered(draft.landmarks)
-    jaw = Anchors(landmarks.vertices[list(IBUG68.outline)], landmarks.weights[list(IBUG68.outline)])
+    jaw = landmarks[list(scheme.outline)]
 
     # With the lips shut the mouth would be black when it opens, and with them parted their seam would vanish.
     parting = {"jawOpen": 0.35} | {
@@ -61,6 +62,7 @@ def assemble(draft: Head) -> Head:
         features=renumbered(draft.features),
         outline=outline_tracks(vertices_mm, skin, jaw),
         openness=open_share,
+        colours=None if draft.colours is None else draft.colours[used],
         identity_mm=draft.identity_mm[:, used] if len(draft.identity_mm) else draft.identity_mm,
         expressions_mm=expressions_mm,
         eyeballs=tuple(np.searchsorted(used, eyeball) for eyeball in draft.eyeballs),

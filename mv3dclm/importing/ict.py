@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mv3dclm.geometry.arrays import Floats
+from mv3dclm.geometry.arrays import Floats, Pixels
+from mv3dclm.geometry.scheme import IBUG68, Scheme
 from mv3dclm.heads.anchoring import at_vertices
 from mv3dclm.heads.head import Anchors, Hair, Head, Part, Surface, Texture
 from mv3dclm.heads.library import read_texture
@@ -18,8 +19,13 @@ _FACE, _BACK_OF_HEAD, _GUMS, _TEETH, _LEFT_EYE, _RIGHT_EYE = 0, 1, 2, 3, 4, 6
 _BROWS_PER_BARE_SKIN = 2
 
 
-def ict_head(kit: Mapping[str, np.ndarray], textures: Path) -> Head:
-    """Build the head from the kit's arrays, with whatever `skins`, `brows`, `eyes` and `hair` lie in `textures`."""
+def ict_head(
+    kit: Mapping[str, np.ndarray], textures: Path, own: Anchors | None = None, scheme: Scheme = IBUG68
+) -> Head:
+    """Build the head from the kit's arrays, with whatever `skins`, `brows`, `eyes` and `hair` lie in `textures`.
+
+    `own` are the landmarks of a scheme other than iBUG's.
+    """
     vertices_mm = kit["vertices"] * _HEAD_MM_FROM_ICT
     triangles, corner_uv, material = kit["faces"], kit["uv"][kit["face_uv"]], kit["face_material"]
 
@@ -44,7 +50,7 @@ def ict_head(kit: Mapping[str, np.ndarray], textures: Path) -> Head:
             clustered(surface(Part.TEETH, _TEETH), vertices_mm, 2.2, on_jaw),
             clustered(surface(Part.MOUTH, _GUMS), vertices_mm, 5.0, on_jaw),
         ),
-        landmarks=ibug_landmarks(features, vertices_mm, skin.triangles),
+        landmarks=own or ibug_landmarks(features, vertices_mm, skin.triangles),
         outline=features,
         features=features,
         openness=np.ones(len(vertices_mm)),
@@ -53,12 +59,12 @@ def ict_head(kit: Mapping[str, np.ndarray], textures: Path) -> Head:
         eyeballs=tuple(np.unique(triangles[material == eye]) for eye in (_LEFT_EYE, _RIGHT_EYE)),
         hair=tuple(_hair(path) for path in sorted((textures / "hair").glob("*.npz"))),
     )
-    return assemble(draft)
+    return assemble(draft, scheme)
 
 
 def _skins(folder: Path, features_uv: Floats) -> tuple[Texture, ...]:
     brows = [read_texture(path) for path in sorted((folder / "brows").glob("*.png"))]
-    skins = []
+    skins: list[Pixels] = []
     for path in sorted((folder / "skins").glob("*.webp")):
         skin = read_texture(path)
         if path.name.startswith("mh_") and brows:  # MakeHuman's skins have none painted.

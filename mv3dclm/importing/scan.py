@@ -1,0 +1,66 @@
+"""A mesh as its file holds it: in the file's unit, position and order of vertices and triangles."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from mv3dclm.geometry.arrays import Bools, Floats, Ints, Pixels
+from mv3dclm.heads.head import Part, Surface
+
+UNDRAWN = -1
+"""The material of a triangle that only keeps its number: it is transparent, or has a corner that is not finite."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    part: Part = Part.SKIN
+    texture: Pixels | None = None
+    """RGB; v = 0 is its bottom row. Without one, the vertices' colours show."""
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Scan:
+    path: Path
+    vertices: Floats
+    """(v, 3)"""
+    triangles: Ints
+    """(t, 3), wound either way."""
+    corner_uv: Floats
+    """(t, 3, 2)"""
+    material: Ints
+    """(t,) numbers of `looks`, or `UNDRAWN`."""
+    looks: tuple[Look, ...]
+    colours: Floats | None = None
+    """(v, 3) from 0 to 1."""
+    morphs: dict[str, Floats] = field(default_factory=dict)
+    """(v, 3) offsets."""
+
+    def of_part(self, part: Part) -> Bools:
+        return np.isin(self.material, [number for number, look in enumerate(self.looks) if look.part == part])
+
+    def only(self, triangles: Bools | Ints) -> Scan:
+        return replace(
+            self,
+            triangles=self.triangles[triangles],
+            corner_uv=self.corner_uv[triangles],
+            material=self.material[triangles],
+        )
+
+    def surfaces(self) -> tuple[Surface, ...]:
+        return tuple(
+            Surface(
+                look.part,
+                self.triangles[chosen],
+                self.corner_uv[chosen],
+                () if look.texture is None else (look.texture,),
+            )
+            for number, look in enumerate(self.looks)
+            if (chosen := self.material == number).any()
+        )
+
+
+def area_normals(vertices: Floats, triangles: Ints) -> Floats:
+    """(t, 3) normals, each twice as long as its triangle's area."""
+    first = vertices[triangles[:, 0]]
+    return np.cross(vertices[triangles[:, 1]] - first, vertices[triangles[:, 2]] - first)
