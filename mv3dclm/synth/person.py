@@ -82,6 +82,11 @@ def random_person(rng: Generator, rig: Rig, job: RenderJob) -> Person:
     neutral_mm = head.vertices_mm + offsets_mm
     hair_colour = np.multiply(pick(rng, _HAIR_COLOURS), rng.uniform(0.7, 1.25))
     materials = [_material(rng, surface, head.colours is not None) for surface in head.surfaces]
+    first_of_part: dict[Part, Material] = {}  # A scan of several textures gets one tint, or its seams would show.
+    materials = [
+        replace(first_of_part.setdefault(surface.part, material), texture=material.texture)
+        for surface, material in zip(head.surfaces, materials, strict=True)
+    ]
     skin_colour = _skin_colour(rig, materials)
     if head.features is None or rig.features_mm is None:
         return Person(rig=rig, neutral_mm=neutral_mm, materials=materials, skin_colour=skin_colour, worn=[])
