@@ -3,6 +3,7 @@
 lazy from mv3dclm.errors import InputError, SetupError
 lazy from mv3dclm.importing.importer import import_heads
 lazy from mv3dclm.synth.dataset import RenderedSet
+lazy from mv3dclm.synth.exporting import export
 lazy from mv3dclm.synth.rendering import render
 
-__all__ = ["InputError", "RenderedSet", "SetupError", "import_heads", "render"]
+__all__ = ["InputError", "RenderedSet", "SetupError", "export", "import_heads", "render"]

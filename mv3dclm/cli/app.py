@@ -14,3 +14,4 @@ app = typer.Typer(
 app.callback()(use_one_thread)
 app.command("import")(importing.import_heads)
 app.command()(synthesis.render)
+app.command()(synthesis.export)

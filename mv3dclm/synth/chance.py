@@ -17,6 +17,8 @@ class Stream(IntEnum):
     SPEECH = 3
     SENSOR = 4
     BACKGROUND = 5
+    BLINK = 6
+    OCCLUDER = 7
 
 
 def generator(seed: int, stream: Stream, *numbers: int) -> Generator:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from mv3dclm.errors import InputError
 from mv3dclm.synth.chance import pick
 
 type Weights = dict[str, float]
@@ -13,29 +14,31 @@ type Weights = dict[str, float]
 # The most that each unit takes. A name without a side stands for both sides.
 _SMILE = {"mouthSmile": 1.1, "cheekSquint": 0.8, "eyeSquint": 0.6, "mouthDimple": 0.4, "cheekRaiser": 0.4}
 _GRIN = _SMILE | {"mouthUpperUp": 0.75, "mouthLowerDown": 0.8, "jawOpen": 0.16, "mouthStretch": 0.35}
-_EMOTIONS = (
-    *[_SMILE] * 3,
-    *[_GRIN] * 7,
-    _GRIN | {"jawOpen": 0.55, "browInnerUp": 0.4},
-    _GRIN | {"jawOpen": 0.35, "eyeSquint": 1.0, "noseSneer": 0.4},
-    {"jawOpen": 0.8, "browInnerUp": 1.0, "browOuterUp": 1.0, "eyeWide": 1.0, "mouthFunnel": 0.3},
-    {"jawOpen": 1.0, "mouthStretch": 0.6, "mouthUpperUp": 0.6, "browDown": 0.6, "eyeSquint": 0.6},
-    {"browDown": 1.0, "eyeSquint": 0.7, "mouthPress": 0.7, "noseSneer": 0.4, "mouthShrugLower": 0.4},
-    {"browInnerUp": 1.0, "mouthFrown": 1.0, "mouthShrugLower": 0.7, "browDown": 0.4},
-    {"noseSneer": 1.0, "mouthUpperUp": 0.8, "browDown": 0.8, "mouthFrown": 0.5, "cheekSquint": 0.6},
-    {"browInnerUp": 0.9, "eyeWide": 0.8, "mouthStretch": 0.9, "mouthLowerDown": 0.6, "jawOpen": 0.25},
-    {"browInnerUp": 0.9, "browOuterUp": 1.0},
-)
-_VISEMES = (
-    {"jawOpen": 0.5, "mouthLowerDown": 0.4, "mouthUpperUp": 0.2},  # ah
-    {"jawOpen": 0.15, "mouthFunnel": 0.7, "mouthUpperUp": 0.3, "mouthLowerDown": 0.3},  # ch
-    {"jawOpen": 0.14, "mouthStretch": 0.5, "mouthSmile": 0.35, "mouthLowerDown": 0.5, "mouthUpperUp": 0.3},  # ee
-    {"jawOpen": 0.25, "mouthLowerDown": 0.3, "mouthStretch": 0.2},  # k
-    {"jawOpen": 0.22, "mouthPucker": 0.9, "mouthFunnel": 0.5},  # oo
-    {"mouthPress": 0.7, "mouthRollLower": 0.4, "mouthRollUpper": 0.4},  # p
-    {"jawOpen": 0.14, "mouthUpperUp": 0.3, "mouthLowerDown": 0.25},  # th
-    {"jawOpen": 0.08, "mouthRollLower": 0.6, "mouthUpperUp": 0.4},  # f
-)
+EMOTIONS: dict[str, Weights] = {
+    "smile": _SMILE,
+    "grin": _GRIN,
+    "laugh": _GRIN | {"jawOpen": 0.55, "browInnerUp": 0.4},
+    "giggle": _GRIN | {"jawOpen": 0.35, "eyeSquint": 1.0, "noseSneer": 0.4},
+    "surprise": {"jawOpen": 0.8, "browInnerUp": 1.0, "browOuterUp": 1.0, "eyeWide": 1.0, "mouthFunnel": 0.3},
+    "shout": {"jawOpen": 1.0, "mouthStretch": 0.6, "mouthUpperUp": 0.6, "browDown": 0.6, "eyeSquint": 0.6},
+    "anger": {"browDown": 1.0, "eyeSquint": 0.7, "mouthPress": 0.7, "noseSneer": 0.4, "mouthShrugLower": 0.4},
+    "sadness": {"browInnerUp": 1.0, "mouthFrown": 1.0, "mouthShrugLower": 0.7, "browDown": 0.4},
+    "disgust": {"noseSneer": 1.0, "mouthUpperUp": 0.8, "browDown": 0.8, "mouthFrown": 0.5, "cheekSquint": 0.6},
+    "fear": {"browInnerUp": 0.9, "eyeWide": 0.8, "mouthStretch": 0.9, "mouthLowerDown": 0.6, "jawOpen": 0.25},
+    "brows_up": {"browInnerUp": 0.9, "browOuterUp": 1.0},
+}
+VISEMES: dict[str, Weights] = {
+    "ah": {"jawOpen": 0.5, "mouthLowerDown": 0.4, "mouthUpperUp": 0.2},
+    "ch": {"jawOpen": 0.15, "mouthFunnel": 0.7, "mouthUpperUp": 0.3, "mouthLowerDown": 0.3},
+    "ee": {"jawOpen": 0.14, "mouthStretch": 0.5, "mouthSmile": 0.35, "mouthLowerDown": 0.5, "mouthUpperUp": 0.3},
+    "k": {"jawOpen": 0.25, "mouthLowerDown": 0.3, "mouthStretch": 0.2},
+    "oo": {"jawOpen": 0.22, "mouthPucker": 0.9, "mouthFunnel": 0.5},
+    "p": {"mouthPress": 0.7, "mouthRollLower": 0.4, "mouthRollUpper": 0.4},
+    "th": {"jawOpen": 0.14, "mouthUpperUp": 0.3, "mouthLowerDown": 0.25},
+    "f": {"jawOpen": 0.08, "mouthRollLower": 0.6, "mouthUpperUp": 0.4},
+}
+_DRAWN_EMOTIONS = (*[_SMILE] * 2, *[_GRIN] * 6, *EMOTIONS.values())  # People mostly smile for a camera.
+_SCRIPTED_STRENGTH = 0.8
 _UNIT_PREFIXES = ("brow", "cheek", "eye", "jaw", "mouth", "nose", "tongue")
 _NEVER_ALONE = ("eyeLook", "eyeBlink", "mouthClose", "tongue")
 _FULL_GAZE_DEG = 30.0
@@ -61,7 +64,7 @@ def random_expression(rng: Generator, names: Collection[str], expressive: float)
     weights: Weights = {}
     units = [name for name in names if name.startswith(_UNIT_PREFIXES) and not name.startswith(_NEVER_ALONE)]
     if rng.random() < expressive:
-        weights = random_viseme(rng, names) if rng.random() < 0.3 else _vary(rng, pick(rng, _EMOTIONS))
+        weights = random_viseme(rng, names) if rng.random() < 0.3 else _vary(rng, pick(rng, _DRAWN_EMOTIONS))
         for _ in range(rng.poisson(1.5) if units else 0):
             name = pick(rng, units)
             weights[name] = max(weights.get(name, 0), rng.random() ** 2 * (1.0 if name.startswith("brow") else 0.7))
@@ -87,7 +90,18 @@ def random_expression(rng: Generator, names: Collection[str], expressive: float)
 
 def random_viseme(rng: Generator, names: Collection[str]) -> Weights:
     whole = [name for name in names if not name.startswith(_UNIT_PREFIXES)]
-    return {pick(rng, whole): rng.uniform(0.4, 1)} if whole else _vary(rng, pick(rng, _VISEMES))
+    return {pick(rng, whole): rng.uniform(0.4, 1)} if whole else _vary(rng, pick(rng, list(VISEMES.values())))
+
+
+def named_expression(name: str, shape_names: Collection[str]) -> Expression:
+    """One of the head's own shapes, or an emotion or a viseme made from them."""
+    if name in shape_names:
+        return Expression({name: 1.0})
+    presets: dict[str, Weights] = {"neutral": {}, **EMOTIONS, **VISEMES}
+    if name not in presets:
+        raise InputError(f"`sequence`: {name!r} is neither a shape of the head nor one of {', '.join(presets)}")
+    sided = ((unit + side, limit) for unit, limit in presets[name].items() for side in ("", "Left", "Right"))
+    return Expression({unit: _SCRIPTED_STRENGTH * limit for unit, limit in sided})
 
 
 def _vary(rng: Generator, limits: Weights) -> Weights:

@@ -1,7 +1,8 @@
 """The settings of a render job. `docs/rendering.md` describes each."""
 
+import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta, field
@@ -15,16 +16,27 @@ type Angle = Annotated[float, Meta(ge=-180, le=180)]
 type Tilt = Annotated[float, Meta(ge=-90, le=90)]
 type Length = Annotated[float, Meta(ge=100, le=20_000)]
 type Distance = Annotated[float, Meta(ge=300, le=20_000)]
-type Side = Annotated[int, Meta(ge=32, le=2048)]
+type Side = Annotated[int, Meta(ge=32, le=4096)]
 type Keys = Annotated[tuple[Angle, ...], Meta(min_length=1)]
+type Tilts = Annotated[tuple[Tilt, ...], Meta(min_length=1)]
 type Places = Annotated[tuple[Annotated[float, Meta(ge=-3, le=3)], ...], Meta(min_length=1)]
+
+_LEAST_DISTANCE_MM = 150
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    ranges: ClassVar[tuple[str, ...]] = ()
+    """The settings that hold a lowest and a highest value."""
+
+    def __post_init__(self) -> None:
+        for name in self.ranges:
+            low, high = getattr(self, name)
+            if low > high:
+                raise ValueError(f"`{name}` is reversed: write [{high:g}, {low:g}]")
 
 
 class PoseSettings(Settings):
+    ranges = ("yaw_deg", "pitch_deg", "roll_deg")
     yaw_deg: tuple[Angle, Angle] = (-90, 90)
     pitch_deg: tuple[Tilt, Tilt] = (-60, 60)
     roll_deg: tuple[Angle, Angle] = (-25, 25)
@@ -32,11 +44,19 @@ class PoseSettings(Settings):
 
 
 class CameraSettings(Settings):
+    ranges = ("field_mm", "distance_mm")
     size_px: tuple[Side, Side] = (256, 256)
     field_mm: tuple[Length, Length] = (280, 380)
     distance_mm: tuple[Distance, Distance] = (400, 2500)
     fov_deg: Annotated[float, Meta(ge=1, le=120)] | None = None
     shift: Share = 0.06
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fov_deg is not None:
+            width_mm = self.field_mm[0] * self.size_px[0] / min(self.size_px)
+            if width_mm / 2 / math.tan(math.radians(self.fov_deg) / 2) < _LEAST_DISTANCE_MM:
+                raise ValueError(f"`fov_deg` and `field_mm` put the camera within {_LEAST_DISTANCE_MM} mm of the head")
 
 
 class FaceSettings(Settings):
@@ -58,6 +78,7 @@ class PropSettings(Settings):
 
 
 class LightSettings(Settings):
+    ranges = ("azimuth_deg", "elevation_deg", "ambient", "exposure")
     azimuth_deg: tuple[Angle, Angle] = (-110, 110)
     elevation_deg: tuple[Tilt, Tilt] = (-25, 70)
     ambient: tuple[Share, Share] = (0.1, 0.8)
@@ -65,6 +86,7 @@ class LightSettings(Settings):
 
 
 class SensorSettings(Settings):
+    ranges = ("jpeg_quality",)
     blur_px: Annotated[float, Meta(ge=0, le=20)] = 1.0
     noise: Annotated[float, Meta(ge=0, le=50)] = 4.0
     format: Literal["jpg", "png"] = "jpg"
@@ -73,15 +95,46 @@ class SensorSettings(Settings):
 
 class SequenceSettings(Settings):
     frames: Annotated[int, Meta(ge=2)]
-    rate_hz: Annotated[float, Meta(gt=0, le=1000)] = 30.0
+    rate_hz: Annotated[float, Meta(ge=0.1, le=1000)] = 30.0
     yaw_deg: Keys = (0,)
     pitch_deg: Keys = (0,)
     roll_deg: Keys = (0,)
     x: Places = (0,)
     y: Places = (0,)
-    expression_s: Annotated[float, Meta(gt=0, le=1e6)] | None = None
-    speech: bool = False
+    expression_s: Annotated[float, Meta(ge=0.01, le=1e6)] | None = None
+    expressions: tuple[str, ...] = ()
+    speech: bool | Annotated[tuple[str, ...], Meta(min_length=1)] = False
+    blinks: bool = False
     alternate: bool = False
+    videos: bool = True
+
+    def __post_init__(self) -> None:
+        if self.expressions and self.expression_s:
+            raise ValueError("`expressions` and `expression_s` exclude each other")
+
+
+class GridSettings(Settings):
+    yaw_deg: Keys = (60, 30, 0, -30, -60)
+    pitch_deg: Tilts = (-30, 0, 30)
+    jitter_deg: Annotated[float, Meta(ge=0, le=45)] = 0.0
+    scales: Annotated[int, Meta(ge=1, le=6)] = 3
+    patch_px: Annotated[int, Meta(ge=2, le=64)] = 20
+
+    @property
+    def views(self) -> int:
+        return len(self.yaw_deg) * len(self.pitch_deg)
+
+
+class SplitSettings(Settings):
+    test: Share = 0.0
+    people: tuple[str, ...] = ()
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
+class OutputSettings(Settings):
+    depth: bool = False
+    normals: bool = False
+    shard_size: Annotated[int, Meta(ge=1, le=10_000)] | None = None
 
 
 class RenderJob(Settings):
@@ -95,10 +148,36 @@ class RenderJob(Settings):
     props: PropSettings = field(default_factory=PropSettings)
     light: LightSettings = field(default_factory=LightSettings)
     sensor: SensorSettings = field(default_factory=SensorSettings)
+    split: SplitSettings = field(default_factory=SplitSettings)
+    output: OutputSettings = field(default_factory=OutputSettings)
     sequence: SequenceSettings | None = None
+    grid: GridSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.grid and self.sequence:
+            raise ValueError("a job has `grid` or `sequence`, not both")
+        if (self.grid or self.sequence) and (self.pose != PoseSettings() or self.pictures_per_person != 1):
+            raise ValueError("`pose` and `pictures_per_person` are for stills, not for a `grid` or a `sequence`")
+
+    @property
+    def map_names(self) -> tuple[str, ...]:
+        """What each sample has beside its picture and mask."""
+        wanted = {"depth_mm": self.output.depth, "normals": self.output.normals}
+        return (*(name for name in wanted if wanted[name]), *(("strips", "strip_masks") if self.grid else ()))
 
     def person_of(self, index: int) -> int:
+        if self.grid:
+            return index // self.grid.views
         return index // (self.sequence.frames if self.sequence else self.pictures_per_person)
+
+
+def checked_job(job: RenderJob, **overrides: int | None) -> RenderJob:
+    """The job with the overrides that are not None. One that was made in Python is checked as a file would be."""
+    changes = {name: value for name, value in overrides.items() if value is not None}
+    try:
+        return msgspec.convert(msgspec.to_builtins(job) | changes, RenderJob)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}. docs/rendering.md lists the settings.") from error
 
 
 def read_job(job: Path | str) -> RenderJob:

@@ -1,7 +1,7 @@
 """The labels of a rendered sample."""
 
-from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ class Visibility(IntEnum):
     """Beyond the picture's edge."""
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class Labels:
+class Labels(NamedTuple):
     """Of one sample, or of many with one more axis in front. n counts the points, m those of the outline."""
 
     points_px: Floats

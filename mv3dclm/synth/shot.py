@@ -11,12 +11,11 @@ from mv3dclm.geometry.arrays import Floats
 from mv3dclm.geometry.camera import Camera
 from mv3dclm.geometry.pose import Pose, rotation_about, rotation_towards
 from mv3dclm.geometry.views import ViewAngles, pose_from_view, view_angles
+from mv3dclm.synth.acting import acted
 from mv3dclm.synth.chance import Stream, between, generator, log_between
-from mv3dclm.synth.expressions import Expression, random_expression, random_viseme
-from mv3dclm.synth.job import CameraSettings, LightSettings, PoseSettings, RenderJob, SequenceSettings
+from mv3dclm.synth.expressions import Expression, random_expression
+from mv3dclm.synth.job import CameraSettings, GridSettings, LightSettings, PoseSettings, RenderJob, SequenceSettings
 from mv3dclm.synth.scene import Lighting
-
-_VISEME_S = 0.17
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,8 +31,11 @@ def still(job: RenderJob, index: int, shape_names: Collection[str]) -> Shot:
     rng = generator(job.seed, Stream.SHOT, index)
     camera, distance_mm = _random_camera(rng, job.camera)
     place = rng.uniform(-2, 2, 2) * job.camera.shift
-    pose = pose_from_view(_random_angles(rng, job.pose), _translation(camera, job.camera, place, distance_mm))
-    expression = random_expression(rng, shape_names, job.face.expression)
+    angles = _grid_angles(rng, job.grid, index) if job.grid else _random_angles(rng, job.pose)
+    pose = pose_from_view(angles, _translation(camera, job.camera, place, distance_mm))
+    # All views of a grid show the same face.
+    mood = generator(job.seed, Stream.EXPRESSION, job.person_of(index)) if job.grid else rng
+    expression = random_expression(mood, shape_names, job.face.expression)
     return Shot(pose, _body(rng, pose), camera, _random_lighting(rng, job.light, pose), expression)
 
 
@@ -53,22 +55,8 @@ def sequence_frame(job: RenderJob, sequence: SequenceSettings, index: int, shape
     turn = rotation_about(1, yaw) @ rotation_about(0, pitch) @ rotation_about(2, roll)
     pose = Pose(rotation_towards(*translation_mm) @ turn, translation_mm)
 
-    time_s = frame / sequence.rate_hz
-    step, share = divmod(time_s / (sequence.expression_s or math.inf), 1)
-    moods = (generator(job.seed, Stream.EXPRESSION, number, int(step) + ahead) for ahead in (0, 1))
-    first, second = (random_expression(mood, shape_names, job.face.expression) for mood in moods)
-    expression = first.towards(second, _eased(share))
-    if sequence.speech:
-        step, share = divmod(time_s / _VISEME_S, 1)
-        sounds = (generator(job.seed, Stream.SPEECH, number, int(step) + ahead) for ahead in (0, 1))
-        first, second = (Expression(random_viseme(sound, shape_names)) for sound in sounds)
-        upper_face = {name: w for name, w in expression.weights.items() if not name.startswith(("jaw", "mouth"))}
-        expression = Expression(upper_face | first.towards(second, _eased(share)).weights, expression.gaze_deg)
+    expression = acted(job, sequence, index, shape_names)
     return Shot(pose, _body(rng, pose), camera, _random_lighting(rng, job.light, pose), expression)
-
-
-def _eased(share: float) -> float:
-    return share**2 * (3 - 2 * share)
 
 
 def _random_camera(rng: Generator, settings: CameraSettings) -> tuple[Camera, float]:
@@ -91,6 +79,11 @@ def _random_angles(rng: Generator, settings: PoseSettings) -> ViewAngles:
     # Shares of each range: near its middle for everyday poses; else yaw is even, and pitch favours the middle mildly.
     shapes = (9, 14, 4) if rng.random() < settings.everyday else (1, 1.6, 2)
     return ViewAngles(*(low + rng.beta(k, k) * (high - low) for (low, high), k in zip(ranges, shapes, strict=True)))
+
+
+def _grid_angles(rng: Generator, grid: GridSettings, index: int) -> ViewAngles:
+    row, column = divmod(index % grid.views, len(grid.yaw_deg))
+    return ViewAngles(*(rng.uniform(-1, 1, 3) * grid.jitter_deg + (grid.yaw_deg[column], grid.pitch_deg[row], 0)))
 
 
 def _body(rng: Generator, pose: Pose) -> Floats:

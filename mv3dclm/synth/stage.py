@@ -1,6 +1,7 @@
 """The drawing pass: one pass into a framebuffer with depth and stencil."""
 
 import ctypes
+import threading
 from collections import OrderedDict
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ lazy from OpenGL import GL
 lazy from OpenGL.GL.shaders import compileProgram, compileShader
 lazy from OpenGL.raw.GL.VERSION.GL_1_0 import glReadPixels
 
+from mv3dclm.errors import InputError
 from mv3dclm.geometry.arrays import Floats, Ints, Pixels, kernel
 from mv3dclm.heads.head import Texture
 from mv3dclm.heads.library import read_texture
@@ -34,15 +36,21 @@ class _Batch(NamedTuple):
     triangles: Ints
 
 
-@cache
-def stage() -> Stage:
-    """The process's one stage."""
-    return Stage()
+_of_thread = threading.local()
+
+
+def stage(device: int | None = None) -> Stage:
+    """This thread's stage, because a context belongs to one thread. It keeps its device until another is named."""
+    if not hasattr(_of_thread, "stage") or device not in {None, _of_thread.stage.device}:
+        _of_thread.stage = Stage(device)
+    return _of_thread.stage
 
 
 class Stage:
-    def __init__(self) -> None:
-        open_context()
+    def __init__(self, device: int | None) -> None:
+        open_context(device)
+        self.device = device
+        self._uniform = cache(GL.glGetUniformLocation)
         self.renderer_name: str = GL.glGetString(GL.GL_RENDERER).decode()
         self._size_px = (0, 0)
         self._programs: dict[tuple[bool, bool, bool], int] = {}
@@ -94,8 +102,8 @@ class Stage:
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT | GL.GL_STENCIL_BUFFER_BIT)
         for material, rows, triangles in batches:
             program = self._use(material, max(scene.size_px), show_normals)
-            GL.glUniformMatrix4fv(_uniform(program, "clip_from_head"), 1, True, clip_from_head)
-            GL.glUniform3fv(_uniform(program, "light"), len(light), light)
+            GL.glUniformMatrix4fv(self._uniform(program, "clip_from_head"), 1, True, clip_from_head)
+            GL.glUniform3fv(self._uniform(program, "light"), len(light), light)
             GL.glBufferData(GL.GL_ARRAY_BUFFER, rows.nbytes, rows, GL.GL_STREAM_DRAW)
             GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, triangles.nbytes, triangles, GL.GL_STREAM_DRAW)
             GL.glDrawElements(GL.GL_TRIANGLES, triangles.size, GL.GL_UNSIGNED_INT, None)
@@ -104,6 +112,8 @@ class Stage:
     def _resize(self, width: int, height: int) -> None:
         if (width, height) == self._size_px:
             return
+        if max(width, height) > (limit_px := int(GL.glGetIntegerv(GL.GL_MAX_RENDERBUFFER_SIZE))):
+            raise InputError(f"`camera.size_px`: {self.renderer_name} draws at most {limit_px // SUPERSAMPLING} a side")
         layouts = (GL.GL_RGBA8, GL.GL_COLOR_ATTACHMENT0), (GL.GL_DEPTH24_STENCIL8, GL.GL_DEPTH_STENCIL_ATTACHMENT)
         for buffer, (layout, attachment) in zip(self._renderbuffers, layouts, strict=True):
             GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, buffer)
@@ -120,12 +130,12 @@ class Stage:
             self._programs[variant] = compileProgram(*stages, validate=False)
         program = self._programs[variant]
         GL.glUseProgram(program)
-        GL.glUniform1i(_uniform(program, "show_normals"), show_normals)
+        GL.glUniform1i(self._uniform(program, "show_normals"), show_normals)
         is_head, opaque = material.region == Region.HEAD, material.opacity == 1
         values = [*material.tint, material.opacity, material.shine, material.gloss, not is_head, 0.15]
-        GL.glUniform4fv(_uniform(program, "material"), 2, np.array(values, np.float32))
+        GL.glUniform4fv(self._uniform(program, "material"), 2, np.array(values, np.float32))
         if material.paint is not None:
-            GL.glUniform1i(_uniform(program, "paint"), 1)
+            GL.glUniform1i(self._uniform(program, "paint"), 1)
             self._bind(1, material.paint, picture_px)
         self._bind(0, _WHITE if material.texture is None else material.texture, picture_px)
         (GL.glEnable if is_head else GL.glDisable)(GL.GL_CULL_FACE)
@@ -163,11 +173,6 @@ def _upload(name: int, rgba: Pixels) -> None:
     GL.glBindTexture(GL.GL_TEXTURE_2D, name)
     GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *rgba.shape[1::-1], 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, rgba)
     GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
-
-
-@cache
-def _uniform(program: int, name: str) -> int:
-    return GL.glGetUniformLocation(program, name)
 
 
 def _read(target: np.ndarray, layout: int, number_type: int) -> np.ndarray:
