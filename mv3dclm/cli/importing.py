@@ -29,6 +29,7 @@ def import_heads(
     max_triangles: Annotated[
         int, Option(min=FEWEST_TRIANGLES, help="Larger scans are reduced to this.")
     ] = DEFAULT_TRIANGLES,
+    complete: Annotated[bool, Option(help="Give a scan of the face alone a skull and a neck.")] = True,
     workers: Workers = 1,
 ) -> None:
     """Turn scans into a head library: upright, in millimetres, landmarked."""
@@ -40,6 +41,7 @@ def import_heads(
             unit_mm=unit_mm,
             first_index=first_index,
             max_triangles=max_triangles,
+            complete=complete,
             workers=workers,
             progress=progress,
             announce=_announce,

@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from mv3dclm.geometry.arrays import Floats, Ints, Pixels, kernel
-from mv3dclm.importing.scan import Scan
+from mv3dclm.importing.scan import Scan, texels
 
 _CLOSE_MM = 0.2
 _FURTHER_CANDIDATES = 10
@@ -37,18 +37,14 @@ def _colours(full: Scan, tree: KDTree, points_mm: Floats) -> Pixels:
     triangle, weights, gaps_mm = closest(points_mm, 1)
     if (far := gaps_mm > _CLOSE_MM).any():
         triangle[far], weights[far], _ = closest(points_mm[far], _FURTHER_CANDIDATES)
-    colours, material = np.full((len(points_mm), 3), 200.0), full.material[triangle]
+    colours, material = np.full((len(points_mm), 3), 0.8), full.material[triangle]
     for number, look in enumerate(full.looks):
         chosen = material == number
         if look.texture is not None:
-            u, v = np.vecmat(weights[chosen], full.corner_uv[triangle[chosen]]).T
-            at = (1 - v % 1) * look.texture.shape[0] - 0.5, u % 1 * look.texture.shape[1] - 0.5
-            for channel in range(3):
-                plane = look.texture[..., channel]
-                colours[chosen, channel] = ndimage.map_coordinates(plane, at, float, order=1, mode="nearest")
+            colours[chosen] = texels(look.texture, np.vecmat(weights[chosen], full.corner_uv[triangle[chosen]]))
         elif full.colours is not None:
-            colours[chosen] = 255 * np.vecmat(weights[chosen], full.colours[full.triangles[triangle[chosen]]])
-    return np.rint(colours).astype(np.uint8)
+            colours[chosen] = np.vecmat(weights[chosen], full.colours[full.triangles[triangle[chosen]]])
+    return np.rint(255 * colours).astype(np.uint8)
 
 
 @kernel

@@ -13,6 +13,7 @@ from mv3dclm.importing.scan import area_normals
 from mv3dclm.importing.starter import average_features_mm, starter_head
 
 _FACING_MM = 4.0  # What a unit of difference between normals counts, so that skin does not match a lining behind it.
+_REACH, _NEAR_MM = 2.0, 14.0
 
 
 def with_starter_looks(head: Head) -> Head:
@@ -50,8 +51,10 @@ def _dressed(surface: Surface, vertices_mm: Floats, lent: Surface) -> Surface:
         return np.hstack([points_mm[each.triangles].mean(axis=1), _FACING_MM * normals])
 
     lent_mm = starter_head().vertices_mm.astype(float)
-    nearest = np.repeat(KDTree(keys(lent_mm, lent)).query(keys(vertices_mm, surface))[1], 3)
+    apart_mm, nearest = KDTree(keys(lent_mm, lent)).query(keys(vertices_mm, surface))
+    nearest = np.repeat(nearest, 3)
     weights = points_to_barycentric(lent_mm[lent.triangles[nearest]], vertices_mm[surface.triangles.ravel()])
-    weights = np.nan_to_num(weights, nan=1 / 3).clip(-0.7, 1.7)  # Far beyond a triangle lies some other skin.
-    corner_uv = np.vecmat(weights / weights.sum(axis=1, keepdims=True), lent.corner_uv[nearest])
+    # Far beyond a triangle lies some other part of the texture, so such a corner takes the triangle's middle.
+    weights[~(weights.min(axis=1) > -_REACH) | (np.repeat(apart_mm, 3) > _NEAR_MM)] = 1 / 3
+    corner_uv = np.vecmat(weights, lent.corner_uv[nearest])
     return replace(surface, corner_uv=corner_uv.reshape(-1, 3, 2), textures=lent.textures)

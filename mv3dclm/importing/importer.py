@@ -50,6 +50,7 @@ def import_heads(
     unit_mm: float | None = None,
     first_index: int = 0,
     max_triangles: int = DEFAULT_TRIANGLES,
+    complete: bool = True,
     workers: int = 1,
     progress: Progress = silent,
     announce: Callable[[Imported | InputError], None] = lambda outcome: None,
@@ -60,7 +61,9 @@ def import_heads(
     `docs/importing.md` describes the options.
     """
     known = DEFAULT_SCHEME if scheme is None else read_scheme(Path(scheme))
-    settings = Settings(known=known, unit_mm=unit_mm, first_index=first_index, max_triangles=max_triangles)
+    settings = Settings(
+        known=known, unit_mm=unit_mm, first_index=first_index, max_triangles=max_triangles, complete=complete
+    )
     folder = Path(library)
     paths = [Path(sources)] if isinstance(sources, Path | str) else [Path(source) for source in sources]
     index, records = _present_index(folder, settings), read_records(folder)

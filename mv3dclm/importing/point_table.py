@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -14,20 +15,18 @@ from mv3dclm.importing.limits import read_text
 
 def read_table(path: Path) -> Floats:
     """The (n, k) numbers, without titles, comments, names, or a column that only counts the rows."""
-    lines = [line.partition("#")[0] for line in read_text(path).replace("−", "-").splitlines()]
-    rows = {number: cells for number, line in enumerate(lines, 1) if (cells := _cells(path, number, line))}
-    # Titles come first, and end in a word or differ in width from the last row of numbers.
-    numeric = [number for number, cells in rows.items() if _number(cells[-1]) is not None]
-    header = next((number for number, cells in rows.items() if _axes(cells)), None)
-    if header is None and not numeric:
+    lines = [line.partition("#")[0].strip().strip("[]()") for line in read_text(path).replace("−", "-").splitlines()]
+    rows = max((_split(path, lines, delimiter) for delimiter in ";\t|, "), key=_count_numbers)
+    data = [number for number, cells in rows.items() if None not in map(_number, cells[1:] or cells)]
+    header = next((number for number, cells in rows.items() if _axes(cells)), 0)
+    if header:
+        data = [number for number in rows if number > header]
+    if not data:
         raise InputError(f"{path}: holds no rows of numbers")
-    first = header + 1 if header else next((n for n in numeric if not _is_title(rows[n], rows[numeric[-1]])), 0)
+    width = mode(len(rows[number]) for number in data)
+    first = next(number for number in data if header or not _is_title(rows[number], width))
     body = {number: cells for number, cells in rows.items() if number >= first}
-    if not body:
-        raise InputError(f"{path}: holds no rows of numbers")
-    widths = [len(cells) for cells in body.values()]
-    width = max(widths, key=widths.count)
-    named = all(_number(cells[0]) is None for cells in body.values()) and width > 1
+    named = width > 1 and all(_number(cells[0]) is None for cells in body.values())
     columns = list(range(named, width))
     if header:  # A header may lack a name over the first column.
         columns = [column + max(width - len(rows[header]), 0) for column in _axes(rows[header])]
@@ -48,15 +47,21 @@ def is_barycentric(table: Floats) -> bool:
     return table.shape[1] in {4, 6} and np.allclose(table[:, -3:].sum(axis=1), 1, atol=0.02)
 
 
-def _cells(path: Path, number: int, line: str) -> list[str]:
-    line = line.strip().strip("[](),")
-    spaced = re.search(r"\d,\d+ +[-+]?\d", line)  # Decimal commas between spaces.
-    delimiter = next((mark for mark in ";\t|" if mark in line), "," if "," in line and not spaced else " ")
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error as error:
-        raise InputError(f"{path}, line {number}: {error}") from error
-    return [cell.strip() for cell in cells if cell.strip()]
+def _split(path: Path, lines: list[str], delimiter: str) -> dict[int, list[str]]:
+    """The cells of each line that has any, by its number."""
+    rows = {}
+    for number, line in enumerate(lines, 1):
+        spaced = line if delimiter == "\t" else line.replace("\t", " ")
+        try:
+            cells = next(csv.reader([spaced], delimiter=delimiter, skipinitialspace=True), [])
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}") from error
+        rows[number] = [cell.strip() for cell in cells if cell.strip()]
+    return {number: cells for number, cells in rows.items() if cells}
+
+
+def _count_numbers(rows: dict[int, list[str]]) -> int:
+    return sum(_number(cell) is not None for cells in rows.values() for cell in cells)
 
 
 def _number(cell: str) -> float | None:
@@ -72,10 +77,9 @@ def _axes(cells: list[str]) -> list[int]:
     return [names.index(axis) for axis in "xyz"] if {"x", "y", "z"} <= set(names) else []
 
 
-def _is_title(cells: list[str], last: list[str]) -> bool:
-    if len(cells) != len(last):
-        return len(cells) == 1 or any(_number(cell) is None for cell in cells)
-    return _number(cells[0]) is None and _number(last[0]) is not None and not re.search(r"\d", cells[0])
+def _is_title(cells: list[str], width: int) -> bool:
+    """A line such as `68` or `Subject 12` above the rows."""
+    return len(cells) != width and (len(cells) == 1 or _number(cells[0]) is None)
 
 
 def _row(path: Path, number: int, cells: list[str], width: int, columns: list[int]) -> list[float]:

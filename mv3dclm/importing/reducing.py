@@ -150,7 +150,8 @@ def _collapse(
         for triangle in fan:
             for corner in range(3):
                 other = triangles[triangle, corner]
-                if other == vertex or (error := _error(quadrics, points, vertex, other)) >= least:
+                error = _error(quadrics, points, vertex, other)
+                if other == vertex or error >= least:
                     continue
                 if _can_collapse(points, triangles, fan, fans[starts[other] : starts[other + 1]], vertex, other):
                     best, least = other, error
@@ -163,9 +164,11 @@ def _collapse(
             quadrics[best, term] += quadrics[vertex, term]
         for triangle in fan:
             vanishes = _has(triangles, triangle, best)
-            excess -= vanishes
             for corner in range(3):
                 changed[triangles[triangle, corner]] = True
-                if vanishes or triangles[triangle, corner] == vertex:
-                    triangles[triangle, corner] = -1 if vanishes else best
+                if triangles[triangle, corner] == vertex:
+                    triangles[triangle, corner] = best
+            if vanishes:
+                triangles[triangle] = -1
+                excess -= 1
         grown[best] = True

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from mv3dclm.geometry.arrays import Bools, Floats, Ints, Pixels
 from mv3dclm.heads.head import Part, Surface
@@ -58,6 +59,13 @@ class Scan:
             for number, look in enumerate(self.looks)
             if (chosen := self.material == number).any()
         )
+
+
+def texels(texture: Pixels, uv: Floats) -> Floats:
+    """The (n, channels) values, from 0 to 1, of a repeating texture at (n, 2) coordinates."""
+    at = (1 - uv[:, 1] % 1) * texture.shape[0] - 0.5, uv[:, 0] % 1 * texture.shape[1] - 0.5
+    planes = texture.transpose(2, 0, 1)
+    return np.column_stack([map_coordinates(plane, at, float, order=1, mode="nearest") for plane in planes]) / 255
 
 
 def area_normals(vertices: Floats, triangles: Ints) -> Floats:

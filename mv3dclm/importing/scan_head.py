@@ -15,6 +15,7 @@ from mv3dclm.importing.assembling import assemble
 from mv3dclm.importing.atlas import unwrap
 from mv3dclm.importing.baking import baked
 from mv3dclm.importing.borrowing import with_starter_looks
+from mv3dclm.importing.completing import completed
 from mv3dclm.importing.labelling import Labelling
 from mv3dclm.importing.placing import Placement, bent, place
 from mv3dclm.importing.point_files import Marks
@@ -51,15 +52,19 @@ def scan_head(scan: Scan, labelling: Labelling, settings: Settings) -> Built:
     scan, stand_in = welded(scan)
     landmarks, features = _anchored(scan, stand_in, labelling, placement, doubts)
 
-    colourless = scan.colours is None and all(_is_grey(scan.looks[number]) for number in np.unique(scan.material))
-    if colourless:
+    if colourless := _is_colourless(scan):
         doubts.append("it has no texture and no colours, so it wears the starter head's skins")
-        scan = replace(scan, looks=tuple(Look(look.part) for look in scan.looks))
     if (count := len(scan.triangles)) > settings.max_triangles:
         scan = _reduced(scan, landmarks, features, settings.max_triangles, colourless)
         notes.append(f"reduced from {count:,} to {len(scan.triangles):,} triangles")
     else:
         scan = facing_out(scan)
+    if settings.complete and (whole := completed(scan, features.on(scan.vertices))):
+        scan = whole
+        notes.append("the back of the head is made up")
+    if colourless:  # One surface for each part, because each surface draws a skin of its own.
+        parts = np.array([look.part for look in scan.looks])
+        scan = replace(scan, material=parts[scan.material], looks=tuple(map(Look, Part)), colours=None)
     # The renderer takes the skin's colour from the first surface.
     nose_mm = features.on(scan.vertices)[30]
     surfaces = sorted(
@@ -140,9 +145,13 @@ def _reduced(full: Scan, landmarks: Anchors, features: Anchors, count: int, colo
     return replace(scan, corner_uv=corner_uv, material=material, looks=tuple(looks), colours=None)
 
 
-def _is_grey(look: Look) -> bool:
-    """Exporters give a mesh without colours a flat grey material."""
-    return look.texture is None or int(np.ptp(look.texture)) <= 8
+def _is_colourless(scan: Scan) -> bool:
+    """Exporters give a mesh without colours one flat material, or grey ones."""
+    textures = [texture for number in np.unique(scan.material) if (texture := scan.looks[number].texture) is not None]
+    if scan.colours is not None or any((texture != texture[0, 0]).any() for texture in textures):
+        return False
+    colours = {tuple(texture[0, 0].tolist()) for texture in textures}
+    return len(colours) <= 1 or all(max(colour) - min(colour) <= 8 for colour in colours)
 
 
 def _unit_name(name: str) -> str:

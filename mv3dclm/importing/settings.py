@@ -14,6 +14,7 @@ class Settings:
     unit_mm: float | None = None
     first_index: int = 0
     max_triangles: int = DEFAULT_TRIANGLES
+    complete: bool = True
 
     def __post_init__(self) -> None:
         if self.unit_mm is not None and not 0 < self.unit_mm < math.inf:

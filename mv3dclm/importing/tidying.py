@@ -56,7 +56,7 @@ def facing_out(scan: Scan) -> Scan:
 
     normals = area_normals(scan.vertices, scan.triangles)
     centres_mm = scan.vertices[scan.triangles].mean(axis=1)
-    front = ShadowMap(np.array([0, 0, -1.0]))
+    front = ShadowMap(np.array([0, 1e-3, -1]))  # Straight along -z, no one rotation leads to the light.
     front.add(scan.vertices, scan.triangles.astype(np.int32))
     on_face = np.linalg.norm(centres_mm, axis=1) < 90
     frontward = -normals[:, 2] * front.lit(centres_mm, np.zeros_like(centres_mm)) * on_face

@@ -11,7 +11,7 @@ from mv3dclm.geometry.arrays import Floats, Ints, Pixels
 from mv3dclm.importing import limits
 from mv3dclm.importing.formats.gltf_file import GltfFile, Json
 from mv3dclm.importing.formats.looks import flat_texture, namesake_texture, part_named
-from mv3dclm.importing.scan import UNDRAWN, Look, Scan
+from mv3dclm.importing.scan import UNDRAWN, Look, Scan, texels
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _GAMMA = 1 / 2.2  # Factors and vertex colours are linear, and textures are not.
@@ -165,12 +165,10 @@ def _dressed(
             texture = namesake_texture(file.path) if corner_uv.any() and "images" not in file.document else None
             texture = flat_texture(tint) if texture is None else texture
         looks[key] = Look(part, texture)
-    alpha = np.full(len(triangles), float(factor[3]))
-    if picture is not None:
-        u, v = np.nan_to_num(corner_uv.mean(axis=1)).T % 1
-        alpha *= picture[((1 - v) * (len(picture) - 1)).astype(int), (u * (picture.shape[1] - 1)).astype(int), 3] / 255
-    seen = (alpha >= 0.5) | (material.get("alphaMode", "OPAQUE") == "OPAQUE")  # Corneas and lashes would be solid.
-    return corner_uv, np.where(seen, list(looks).index(key), UNDRAWN)
+    alpha = np.ones(len(triangles))
+    if material.get("alphaMode", "OPAQUE") != "OPAQUE":  # Corneas and lashes would be drawn solid.
+        alpha *= factor[3] * (1 if picture is None else texels(picture[..., 3:], corner_uv.mean(axis=1))[:, 0])
+    return corner_uv, np.where(alpha >= 0.5, list(looks).index(key), UNDRAWN)
 
 
 def _corner_uv(file: GltfFile, primitive: Json, link: Json, triangles: Ints) -> Floats:
