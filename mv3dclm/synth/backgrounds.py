@@ -21,7 +21,7 @@ def random_background(rng: Generator, size_px: tuple[int, int], pictures: Sequen
         return plain_background(rng, size_px)
     canvas = _cut(rng, size_px, pick(rng, pictures)) if pictures and kind < 0.6 else pattern(rng, size_px)
     if rng.random() < 0.3:
-        _scatter(rng, canvas, rng.integers(1, 12))
+        _scatter(rng, canvas, int(rng.integers(1, 12)))
     if rng.random() < 0.5:
         cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.5, 2.5), dst=canvas)
     return canvas
@@ -39,7 +39,8 @@ def pattern(rng: Generator, size_px: tuple[int, int]) -> Pixels:
         rng.normal(0, 1, (*cells, 1)) + rng.normal(0, 0.3, (*cells, 3))
     )
     smoothness = cv2.INTER_LINEAR if rng.random() < 0.7 else cv2.INTER_NEAREST
-    canvas = np.asarray(cv2.resize((255 * np.clip(blotches, 0, 1)).astype(np.uint8), size_px, interpolation=smoothness))
+    coarse = (255 * np.clip(blotches, 0, 1)).astype(np.uint8)
+    canvas = np.asarray(cv2.resize(coarse, size_px, interpolation=smoothness), np.uint8)
     _scatter(rng, canvas, int(log_between(rng, (2, 70))))
     return canvas
 

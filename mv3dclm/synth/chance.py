@@ -34,7 +34,7 @@ def log_between(rng: Generator, ends: Sequence[float]) -> float:
 
 
 def pick[Item](rng: Generator, items: Sequence[Item]) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def any_colour(rng: Generator) -> Floats:

@@ -35,7 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
                 raise ValueError(f"`{name}` is reversed: write [{high:g}, {low:g}]")
 
 
-class PoseSettings(Settings):
+class PoseSettings(Settings, frozen=True):
     ranges = ("yaw_deg", "pitch_deg", "roll_deg")
     yaw_deg: tuple[Angle, Angle] = (-90, 90)
     pitch_deg: tuple[Tilt, Tilt] = (-60, 60)
@@ -43,7 +43,7 @@ class PoseSettings(Settings):
     everyday: Share = 0.45
 
 
-class CameraSettings(Settings):
+class CameraSettings(Settings, frozen=True):
     ranges = ("field_mm", "distance_mm")
     size_px: tuple[Side, Side] = (256, 256)
     field_mm: tuple[Length, Length] = (280, 380)
@@ -59,7 +59,7 @@ class CameraSettings(Settings):
                 raise ValueError(f"`fov_deg` and `field_mm` put the camera within {_LEAST_DISTANCE_MM} mm of the head")
 
 
-class FaceSettings(Settings):
+class FaceSettings(Settings, frozen=True):
     identity: Strength = 1.0
     warp: Strength = 1.0
     expression: Share = 0.8
@@ -68,7 +68,7 @@ class FaceSettings(Settings):
     wrinkles: Share = 0.4
 
 
-class PropSettings(Settings):
+class PropSettings(Settings, frozen=True):
     hair: Share = 0.85
     glasses: Share = 0.18
     hat: Share = 0.08
@@ -77,7 +77,7 @@ class PropSettings(Settings):
     torso: Share = 0.95
 
 
-class LightSettings(Settings):
+class LightSettings(Settings, frozen=True):
     ranges = ("azimuth_deg", "elevation_deg", "ambient", "exposure")
     azimuth_deg: tuple[Angle, Angle] = (-110, 110)
     elevation_deg: tuple[Tilt, Tilt] = (-25, 70)
@@ -85,7 +85,7 @@ class LightSettings(Settings):
     exposure: tuple[Strength, Strength] = (0.65, 1.45)
 
 
-class SensorSettings(Settings):
+class SensorSettings(Settings, frozen=True):
     ranges = ("jpeg_quality",)
     blur_px: Annotated[float, Meta(ge=0, le=20)] = 1.0
     noise: Annotated[float, Meta(ge=0, le=50)] = 4.0
@@ -93,7 +93,7 @@ class SensorSettings(Settings):
     jpeg_quality: tuple[Annotated[int, Meta(ge=1, le=100)], Annotated[int, Meta(ge=1, le=100)]] = (70, 97)
 
 
-class SequenceSettings(Settings):
+class SequenceSettings(Settings, frozen=True):
     frames: Annotated[int, Meta(ge=2)]
     rate_hz: Annotated[float, Meta(ge=0.1, le=1000)] = 30.0
     yaw_deg: Keys = (0,)
@@ -113,7 +113,7 @@ class SequenceSettings(Settings):
             raise ValueError("`expressions` and `expression_s` exclude each other")
 
 
-class GridSettings(Settings):
+class GridSettings(Settings, frozen=True):
     yaw_deg: Keys = (60, 30, 0, -30, -60)
     pitch_deg: Tilts = (-30, 0, 30)
     jitter_deg: Annotated[float, Meta(ge=0, le=45)] = 0.0
@@ -125,19 +125,19 @@ class GridSettings(Settings):
         return len(self.yaw_deg) * len(self.pitch_deg)
 
 
-class SplitSettings(Settings):
+class SplitSettings(Settings, frozen=True):
     test: Share = 0.0
     people: tuple[str, ...] = ()
     seed: Annotated[int, Meta(ge=0)] = 0
 
 
-class OutputSettings(Settings):
+class OutputSettings(Settings, frozen=True):
     depth: bool = False
     normals: bool = False
     shard_size: Annotated[int, Meta(ge=1, le=10_000)] | None = None
 
 
-class RenderJob(Settings):
+class RenderJob(Settings, frozen=True):
     count: Annotated[int, Meta(ge=1, le=100_000_000)] = 1000
     seed: Annotated[int, Meta(ge=0)] = 0
     pictures_per_person: Annotated[int, Meta(ge=1)] = 1

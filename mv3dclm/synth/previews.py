@@ -23,7 +23,7 @@ def write_previews(rendered: RenderedSet) -> None:
     if grid := rendered.manifest.job.grid:
         indices, columns = list(range(min(len(rendered), grid.views, _MOST_GRID_TILES))), len(grid.yaw_deg)
         maps = (rendered[index].maps for index in indices)
-        rows = [np.hstack([np.vstack(each["strips"]), np.vstack(each["strip_masks"])]) for each in maps]
+        rows = [np.hstack([np.concatenate(each["strips"]), np.concatenate(each["strip_masks"])]) for each in maps]
         write_picture(rendered.folder / "strips.png", np.vstack([np.pad(row, ((0, 4), (0, 0))) for row in rows]))
     else:
         indices, columns = np.linspace(0, len(rendered) - 1, min(len(rendered), _TILES), dtype=int).tolist(), _COLUMNS
@@ -37,7 +37,7 @@ def write_previews(rendered: RenderedSet) -> None:
 def _tile(sample: Sample) -> Pixels:
     size_px = np.array(sample.picture.shape[1::-1])
     tile_px = np.ceil(size_px * _TILE_PX / size_px.max()).astype(int)
-    tile = np.asarray(cv2.resize(sample.picture, tile_px.tolist(), interpolation=cv2.INTER_AREA))
+    tile = np.asarray(cv2.resize(sample.picture, tile_px.tolist(), interpolation=cv2.INTER_AREA), np.uint8)
     centres = np.rint(((sample.labels.points_px + 0.5) * tile_px / size_px - 0.5) * 2**_FRACTION_BITS).astype(int)
     for centre, visibility in zip(centres.tolist(), sample.labels.visibility, strict=True):
         if visibility != Visibility.OUTSIDE:

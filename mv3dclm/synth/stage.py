@@ -86,7 +86,7 @@ class Stage:
             opaque = [batch for batch in batches if batch.material.opacity == 1]
             coded = self._paint(scene, opaque, clip_from_head, show_normals=True)
             directions = (coded[..., :3] / np.float32(127.5) - 1) @ scene.pose.rotation.T.astype(np.float32)
-        small = np.asarray(cv2.resize(rgba, scene.size_px, interpolation=cv2.INTER_AREA))
+        small = np.asarray(cv2.resize(rgba, scene.size_px, interpolation=cv2.INTER_AREA), np.uint8)
         return Drawing(small, depth_mm, regions, directions)
 
     def _paint(self, scene: Scene, batches: list[_Batch], clip_from_head: Floats, show_normals: bool) -> Pixels:
@@ -171,7 +171,8 @@ def shrunk_texture(texture: Texture, picture_px: int) -> Pixels:
 
 def _upload(name: int, rgba: Pixels) -> None:
     GL.glBindTexture(GL.GL_TEXTURE_2D, name)
-    GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *rgba.shape[1::-1], 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, rgba)
+    height, width = rgba.shape[:2]
+    GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, width, height, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, rgba)
     GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
 
 
@@ -210,9 +211,9 @@ def _batches(scene: Scene, clip_from_head: Floats, near_mm: float) -> list[_Batc
                 culling.draw_nearness(nearness, screen, triangles)
     batches = []
     for mesh, vertices_mm, screen, triangles in placed:
-        used, triangles = culling.unhidden(nearness, screen, triangles, mesh.material.region != Region.HEAD)
+        used, kept = culling.unhidden(nearness, screen, triangles, mesh.material.region != Region.HEAD)
         if len(used):
-            batches.append(_Batch(mesh.material, _vertex_rows(mesh, vertices_mm, used, shadows), triangles))
+            batches.append(_Batch(mesh.material, _vertex_rows(mesh, vertices_mm, used, shadows), kept))
     return batches
 
 
@@ -240,4 +241,4 @@ def _clip_from_head(scene: Scene, near_mm: float, far_mm: float) -> Floats:
     ]
     camera_from_head = np.eye(4)
     camera_from_head[:3, :3], camera_from_head[:3, 3] = scene.pose.rotation, scene.pose.translation_mm
-    return (clip_from_camera @ camera_from_head).astype(np.float32)
+    return (np.array(clip_from_camera) @ camera_from_head).astype(np.float32)
