@@ -2,7 +2,7 @@
 
 import typer
 
-from mv3dclm.cli import importing, synthesis
+from mv3dclm.cli import importing, synthesis, training
 from mv3dclm.workers import use_one_thread
 
 app = typer.Typer(
@@ -15,3 +15,4 @@ app.callback()(use_one_thread)
 app.command("import")(importing.import_heads)
 app.command()(synthesis.render)
 app.command()(synthesis.export)
+app.command()(training.train)

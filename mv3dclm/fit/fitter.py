@@ -1,0 +1,126 @@
+"""Fitting one head in one picture: the network's start, the local model's fit, and the confidence in it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mv3dclm.fit.belief import Belief
+from mv3dclm.fit.clm import Clm, ClmSettings, Effort, Refiner
+from mv3dclm.fit.methods import DEFAULT_METHOD, refiner
+from mv3dclm.fit.networks import Detector, Guess, StartNetwork
+from mv3dclm.fit.projection import Projector, moved
+from mv3dclm.fit.rlms import rlms_step
+from mv3dclm.fit.sight import Picture, Sight
+from mv3dclm.geometry.arrays import Floats
+from mv3dclm.geometry.camera import Camera
+from mv3dclm.geometry.face import Face, Jaw
+from mv3dclm.geometry.pose import Pose
+from mv3dclm.geometry.shape import Fit
+from mv3dclm.geometry.views import select_view, view_angles
+from mv3dclm.model.values import Model
+
+_HOPELESS_LOGITS = (-3.0, -1.0)  # At a first look, and at a second.
+_SETTLED_MM, _SETTLED_ZOOM, _MOST_LOOKS = 12.0, 0.12, 3
+_NEAREST_MM = 100.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Estimate:
+    fit: Fit
+    view: int
+    confidence: float
+    evidence: float
+    """`Clm.evidence`."""
+    face_logit: float | None
+    """The start network's, if it was asked."""
+
+
+def is_sane(pose: Pose) -> bool:
+    """Whether the head is in front of the camera. False for NaN too."""
+    x, y, z = pose.translation_mm.tolist()
+    return _NEAREST_MM < z < 1e7 and math.hypot(x, y) < 6 * z
+
+
+class Fitter:
+    """Not for two threads at once. `method` is a name from `METHODS`, or a `Refiner` of one's own."""
+
+    def __init__(self, model: Model, method: str | Refiner = DEFAULT_METHOD) -> None:
+        self.model, self.anyone = model, Belief.of_anyone(model.shape.mode_count)
+        self.detector = Detector(model.networks.detector)
+        self.network = StartNetwork(model.networks.start, model.scheme)
+        self.refiner = refiner(model, method) if isinstance(method, str) else method
+        self.projector = Projector(model.shape, model.scheme)
+        self._judge = Clm(model, ClmSettings())
+
+    def start(self, picture: Picture, sight: Sight, effort: Effort = Effort.THOROUGH) -> Estimate | None:
+        """Fit the head that a detector's sight points at. None if there is clearly none."""
+        found = self.guess(picture, sight, both_ways=effort is Effort.THOROUGH)
+        return None if found is None else self.refine(picture, found[0], self.anyone.with_guess(found[1]), effort)
+
+    def guess(self, picture: Picture, sight: Sight, *, both_ways: bool = True) -> tuple[Fit, Guess] | None:
+        """The start network's fit alone, after it has looked again from where it first saw the head."""
+        for look, hopeless in enumerate(_HOPELESS_LOGITS):
+            guess = self.network.look(picture, sight, both_ways=both_ways and look > 0)
+            if guess.face_logit < hopeless:
+                return None
+            fit = self._explain(sight, self.anyone.with_guess(guess), self.anyone.shape, steps=2)
+            if not is_sane(fit.pose):
+                return None
+            sight = Sight.of(fit.pose)
+        return fit, guess
+
+    def follow(
+        self, picture: Picture, last: Fit, view: int, belief: Belief | None = None, *, use_network: bool = True
+    ) -> Estimate | None:
+        """Fit a head in the next frame of a video."""
+        belief = belief or self.anyone
+        if not use_network:
+            return self.refine(picture, last, belief, Effort.ALONE, view)
+        fit = last
+        for _ in range(_MOST_LOOKS):
+            sight = Sight.of(fit.pose)
+            belief = belief.with_guess(self.network.look(picture, sight))
+            fit = self._explain(sight, belief, last.shape, steps=1)
+            if not is_sane(fit.pose):
+                return None
+            across, down, away = (fit.pose.translation_mm @ sight.rotation).tolist()
+            if math.hypot(across, down) < _SETTLED_MM and abs(away / sight.distance_mm - 1) < _SETTLED_ZOOM:
+                break
+        return self.refine(picture, fit, belief, Effort.GUIDED, view)
+
+    def refine(
+        self, picture: Picture, start: Fit, belief: Belief, effort: Effort, last_view: int | None = None
+    ) -> Estimate | None:
+        view = select_view(view_angles(start.pose), last_view)
+        fit, evidence = self.refiner(picture, start, view, belief, effort)
+        if not is_sane(fit.pose):
+            return None
+        if evidence is None:
+            evidence = self._judge.evidence(picture, fit, view)
+        face_logit = None if belief.guess is None else belief.guess.face_logit
+        return Estimate(fit, view, self.model.calibration.confidence(evidence, face_logit), evidence, face_logit)
+
+    def face(self, estimate: Estimate, camera: Camera, face_id: int = 0, jaw: Jaw = "outline") -> Face:
+        pose = estimate.fit.pose
+        fixed_mm, sliding_mm = self.projector.points_head_mm(estimate.fit)
+        points_3d = pose.apply(fixed_mm)
+        points = camera.project(pose.apply(sliding_mm) if jaw == "outline" else points_3d)
+        visible = self.model.visibility.at(view_angles(pose), jaw) >= 0.5
+        return Face(face_id, estimate.confidence, points, points_3d, visible, pose, estimate.view, estimate.fit.shape)
+
+    def _explain(self, sight: Sight, belief: Belief, shape: Floats, steps: int) -> Fit:
+        """The pose and shape that best explain the belief's guess."""
+        assert belief.guess is not None
+        rotation, wanted_mm = sight.rotation.T @ belief.guess.rotation, sight.places_mm(belief.guess.rays)
+        # The mean face, turned as the network says, gives the size and the place well enough to linearise at.
+        own_mm = self.model.shape.mean_mm[: len(wanted_mm)] @ rotation[:2].T
+        centre_mm = wanted_mm.sum(axis=0) / len(wanted_mm)
+        own_centre_mm = own_mm.sum(axis=0) / len(own_mm)
+        own_mm -= own_centre_mm
+        zoom = min(max(float(np.vdot(own_mm, wanted_mm) / np.vdot(own_mm, own_mm)), 0.3), 3.0)
+        seen = Fit(Pose(rotation, np.array((*(centre_mm / zoom - own_centre_mm), sight.distance_mm / zoom))), shape)
+        for _ in range(steps):
+            places_mm, jacobian = self.projector.linearise(seen, sight.distance_mm)
+            seen = moved(seen, rlms_step(places_mm, jacobian, belief.prior(sight, seen, len(places_mm)))[0])
+        return sight.in_camera(seen)

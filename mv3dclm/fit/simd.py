@@ -1,0 +1,136 @@
+"""Vectors of float32 for numba kernels, as LLVM vectors, which compile for any processor.
+
+numba's own vectoriser leaves loops as short as a row of neurons scalar, and keeps no tile of sums in registers.
+Arrays must be C-contiguous float32, and indices count elements from the array's start.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic as typed_intrinsic
+from numba.extending import models, overload, register_model
+
+_HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+LANES = 16 if _HAS_AVX512 else 8
+TILE_VECTORS = 2 if _HAS_AVX512 else 1
+"""Eleven rows of this many vectors fit the registers of AVX-512, of AVX2 and of NEON."""
+
+intrinsic: Any = typed_intrinsic  # Its stubs count the typing context among the arguments of a call.
+_IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FAST = ("fast",)
+
+
+class _Vector(types.Type):
+    pass
+
+
+_vector = _Vector(f"float32x{LANES}")
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _IR_VECTOR))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    assert kind.layout == "C" and kind.dtype == types.float32
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _load(builder: Any, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, _IR_VECTOR.as_pointer()), align=4, typ=_IR_VECTOR)
+
+
+def _store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(address, _IR_VECTOR.as_pointer()), align=4)
+
+
+def _splat(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_IR_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    return _vector(array, types.intp), lambda context, builder, _, values: _load(
+        builder, _address(context, builder, array, *values)
+    )
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    return types.void(array, types.intp, _vector), lambda context, builder, _, values: _store(
+        builder, _address(context, builder, array, *values[:2]), values[2]
+    )
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> Any:
+    return _vector(types.float32), lambda _, builder, __, values: _splat(builder, values[0])
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _IR_VECTOR])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        return builder.call(reduce, [ir.FloatType()(0), values[0]], fastmath=_FAST)
+
+    return types.float32(_vector), generate
+
+
+def _binary(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    return intrinsic(lambda _, a, b: (_vector(a, b), lambda _, builder, __, values: instruction(builder, *values)))
+
+
+def _chosen(relation: str) -> Any:
+    return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(relation, a, b, _FAST), a, b))
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    compiled = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
+    overload(operation)(lambda a, b: (lambda a, b: compiled(a, b)) if a == b == _vector else None)
+
+
+smaller, larger = _chosen("<"), _chosen(">")
+for _operation, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+    _define(_operation, _instruction)
+
+
+@intrinsic(prefer_literal=True)
+def correlate_row(
+    _: Any, pixels: Any, at: Any, taps: Any, tap_at: Any, sums: Any, sum_at: Any, side: Any, rows: Any, vectors: Any
+) -> Any:
+    """sums[sum_at + r·k + c] = Σᵢⱼ pixels[at + i·w + j + r] · taps[tap_at + (i·side + j)·k + c].
+
+    i, j < `side`, r < `rows` and c < `vectors`·LANES, the last two literal. w and k are the last sizes of `pixels` and
+    `taps`. All the sums stay in registers until the end.
+    """
+    if not isinstance(rows, types.IntegerLiteral) or not isinstance(vectors, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        kinds, number = (pixels, taps, sums), values[1].type
+        first_pixel, first_tap, first_sum = (
+            _address(context, builder, kind, *values[2 * i : 2 * i + 2]) for i, kind in enumerate(kinds)
+        )
+        width, channels = (
+            builder.extract_value(context.make_array(kind)(context, builder, array).shape, kind.ndim - 1)
+            for kind, array in ((pixels, values[0]), (taps, values[2]))
+        )
+        places = [(r, v) for r in range(rows.literal_value) for v in range(vectors.literal_value)]
+        tile = {place: cgutils.alloca_once_value(builder, _IR_VECTOR(None)) for place in places}
+        with cgutils.for_range(builder, values[6]) as i, cgutils.for_range(builder, values[6]) as j:
+            pixel = builder.gep(first_pixel, [builder.add(builder.mul(i.index, width), j.index)])
+            tap = builder.gep(first_tap, [builder.mul(builder.add(builder.mul(i.index, values[6]), j.index), channels)])
+            for (r, v), slot in tile.items():
+                spread = _splat(builder, builder.load(builder.gep(pixel, [number(r)])))
+                product = builder.fmul(spread, _load(builder, builder.gep(tap, [number(v * LANES)])), flags=_FAST)
+                builder.store(builder.fadd(builder.load(slot), product, flags=_FAST), slot)
+        for (r, v), slot in tile.items():
+            index = builder.add(builder.mul(number(r), channels), number(v * LANES))
+            _store(builder, builder.gep(first_sum, [index]), builder.load(slot))
+
+    index = types.intp
+    return types.void(pixels, index, taps, index, sums, index, index, rows, vectors), generate

@@ -1,0 +1,165 @@
+"""From rendered sets to a model file."""
+
+import shutil
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from mv3dclm.errors import InputError, SetupError
+from mv3dclm.files import replacing
+from mv3dclm.geometry.scheme import Scheme
+from mv3dclm.geometry.shape import ShapeModel
+from mv3dclm.geometry.views import VIEWS_DEG
+from mv3dclm.model.file import decode, encode, save_model
+from mv3dclm.model.values import (
+    SCALES_MM_PER_PX,
+    Calibration,
+    ExpertBank,
+    ExpertSet,
+    Model,
+    Networks,
+    VisibilityTable,
+    trained_views,
+)
+from mv3dclm.synth.dataset import RenderedSet
+from mv3dclm.training.portraits import Portraits, store_portraits
+from mv3dclm.training.recipe import FULL, BankRecipe, Recipe
+from mv3dclm.training.shape import learn_shape, vertices_mm
+from mv3dclm.training.stages import Stage, fingerprint, run_stages
+from mv3dclm.training.visibility import learn_visibility
+from mv3dclm.workers import Progress, silent
+lazy from mv3dclm.training.calibration import calibrate
+lazy from mv3dclm.training.detector import train_detector
+lazy from mv3dclm.training.experts import train_experts
+lazy from mv3dclm.training.start_network import train_start_network
+
+_MOST_SHAPE_SHARDS = 300
+_UNCALIBRATED = Calibration(experts_alone=(0, 0), with_network=(0, 0, 0))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Ground:
+    """What every stage builds on."""
+
+    scheme: Scheme
+    shape: ShapeModel
+    visibility: VisibilityTable
+
+
+def train(
+    sets: Sequence[Path | str] | Path | str,
+    output: Path | str,
+    *,
+    recipe: Recipe = FULL,
+    workers: int = 1,
+    work: Path | str | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Train a model and save it as `output`.
+
+    Finished stages lie in the folder `OUTPUT.training` until the end, and the same call goes on from them. A folder
+    named as `work` takes its place and is kept, so that a later recipe trains only what it changes.
+    """
+    if not all(map(find_spec, ("torch", "onnx", "sklearn"))):
+        raise SetupError("Training needs the `train` extra of mv3dclm: install `.[train]`.")
+    output, rendered = Path(output), [RenderedSet(each) for each in ([sets] if isinstance(sets, Path | str) else sets)]
+    if output.is_dir():
+        raise InputError(f"{output}: is a folder, and a model is a file")
+    for other in rendered[1:]:
+        if other.manifest.scheme != rendered[0].manifest.scheme:
+            raise InputError(f"{other.folder}: its landmark scheme is not that of {rendered[0].folder}")
+    root = output.with_name(f"{output.name}.training") if work is None else Path(work)
+    folder = root / fingerprint([each.manifest for each in rendered], recipe.identity_modes, recipe.expression_modes)
+    ground = _prepare(rendered, recipe, folder, progress)
+
+    def stage(name: str, function: Callable[..., Generator[float, None, Any]], cost: float, **settings: Any) -> Stage:
+        path = folder / f"{name}-{fingerprint(settings)}.msgpack"
+        if name in {"start", "detector"}:
+            settings["checkpoint"] = path.with_suffix(".npz")
+        return Stage(path, partial(_on_portraits, folder, ground.scheme, function, settings), cost)
+
+    def expert_stages(bank: BankRecipe) -> list[list[Stage]]:
+        """By scale, and then by column."""
+        cost = (bank.shared_faces + 3 * bank.own_faces) * (5e-4 + 2e-5 * max(bank.neurons, 16))
+        settings = {"visibility": ground.visibility, "recipe": bank, "seed": recipe.seed}
+        return [
+            [stage("experts", train_experts, cost, views=views, scale=scale, **settings) for views in _columns(ground)]
+            for scale in range(len(SCALES_MM_PER_PX))
+        ]
+
+    points_mm, seed = ground.shape.mean_mm[: ground.scheme.count], recipe.seed
+    crops, scenes = recipe.start_crops, recipe.detector_scenes
+    start = stage("start", train_start_network, 3e-4 * crops, points_mm=points_mm, crops=crops, seed=seed)
+    detector = stage("detector", train_detector, 5e-4 * scenes, scenes=scenes, seed=seed)
+    banks = {name: expert_stages(bank) for name, bank in recipe.banks.items()}
+    stages = [start, detector, *(each for scales in banks.values() for columns in scales for each in columns)]
+    run_stages(stages, "Training", workers, progress)
+
+    model = Model(
+        scheme=ground.scheme,
+        shape=ground.shape,
+        visibility=ground.visibility,
+        banks={name: _bank(recipe.banks[name], scales) for name, scales in banks.items()},
+        networks=Networks(detector=detector.result(bytes), start=start.result(bytes)),
+        calibration=_UNCALIBRATED,
+        origin=_origin(rendered, recipe),
+    )
+    calibration = calibrate(model, Portraits(folder, ground.scheme), recipe.calibration_fits, recipe.seed, progress)
+    save_model(model := replace(model, calibration=calibration), output)
+    if work is None:
+        shutil.rmtree(root)
+    return model
+
+
+def _prepare(rendered: Sequence[RenderedSet], recipe: Recipe, folder: Path, progress: Progress) -> _Ground:
+    path, scheme = folder / "ground.msgpack", rendered[0].manifest.scheme
+    if not path.exists():
+        shards = (
+            shard for each in rendered for shard in islice(each.shards(), _MOST_SHAPE_SHARDS // len(rendered) + 1)
+        )
+        neutral_mm, expressive_mm = map(np.concatenate, zip(*(vertices_mm(s.labels) for s in shards), strict=True))
+        shape, reference = learn_shape(
+            neutral_mm, expressive_mm, scheme, recipe.identity_modes, recipe.expression_modes
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        store_portraits(rendered, reference, folder, progress)
+        portraits = Portraits(folder, scheme)
+        if not portraits.held_out.any():
+            raise InputError(f"{rendered[0].folder}: too few people to train on; a set needs at least 20")
+        with replacing(path) as scratch:
+            scratch.write_bytes(encode(_Ground(scheme, shape, learn_visibility(portraits))))
+    return decode(path.read_bytes(), _Ground)
+
+
+def _on_portraits(
+    folder: Path, scheme: Scheme, function: Callable[..., Generator[float, None, Any]], settings: dict[str, Any]
+) -> Generator[float, None, Any]:
+    return function(Portraits(folder, scheme), **settings)
+
+
+def _columns(ground: _Ground) -> list[tuple[int, ...]]:
+    """The trained views, grouped by yaw."""
+    by_yaw = sorted(trained_views(ground.scheme), key=VIEWS_DEG.__getitem__)
+    return [tuple(views) for _, views in groupby(by_yaw, lambda view: VIEWS_DEG[view][0])]
+
+
+def _bank(recipe: BankRecipe, scales: list[list[Stage]]) -> ExpertBank:
+    by_scale = [{**column.result(dict[int, ExpertSet]) for column in columns} for columns in scales]
+    views = {view: tuple(scale[view] for scale in by_scale) for view in by_scale[0]}
+    return ExpertBank(objective=recipe.objective, views=views)
+
+
+def _origin(rendered: Sequence[RenderedSet], recipe: Recipe) -> dict[str, Any]:
+    manifests = [each.manifest for each in rendered]
+    sets = [{"job": m.job, "library": m.library, "heads": [head.name for head in m.heads]} for m in manifests]
+    return dict(
+        msgspec.json.decode(msgspec.json.encode({"mv3dclm": version("mv3dclm"), "sets": sets, "recipe": recipe}))
+    )
