@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from pathlib import Path
 from statistics import mode
 
@@ -14,20 +15,21 @@ from mv3dclm.importing.limits import read_text
 
 
 def read_table(path: Path) -> Floats:
-    """The (n, k) numbers, without titles, comments, names, or a column that only counts the rows."""
-    lines = [line.partition("#")[0].strip().strip("[]()") for line in read_text(path).replace("−", "-").splitlines()]
-    rows = max((_split(path, lines, delimiter) for delimiter in ";\t|, "), key=_count_numbers)
-    data = [number for number, cells in rows.items() if None not in map(_number, cells[1:] or cells)]
+    """The (n, k) numbers, without titles, comments, columns of text, or a column that only counts the rows."""
+    text = unicodedata.normalize("NFKC", read_text(path)).replace("−", "-")
+    lines = [re.split(r"^#| #", line)[0].strip().strip("[]()`") for line in text.splitlines()]
+    splits = (_split(path, lines, delimiter) for delimiter in ";\t|, ")
+    rows = max(splits, key=lambda split: sum(map(_count_numbers, split.values())))
     header = next((number for number, cells in rows.items() if _axes(cells)), 0)
-    if header:
-        data = [number for number in rows if number > header]
+    data = [
+        number for number, cells in rows.items() if number > header and _count_numbers(cells) >= min(len(cells) / 2, 3)
+    ]
     if not data:
         raise InputError(f"{path}: holds no rows of numbers")
     width = mode(len(rows[number]) for number in data)
-    first = next(number for number in data if header or not _is_title(rows[number], width))
+    first = next(number for number in data if not _is_title(rows[number], width))
     body = {number: cells for number, cells in rows.items() if number >= first}
-    named = width > 1 and all(_number(cells[0]) is None for cells in body.values())
-    columns = list(range(named, width))
+    columns = [at for at in range(width) if any(_count_numbers(cells[at : at + 1]) for cells in body.values())]
     if header:  # A header may lack a name over the first column.
         columns = [column + max(width - len(rows[header]), 0) for column in _axes(rows[header])]
     table = np.array([_row(path, number, cells, width, columns) for number, cells in body.items()])
@@ -60,8 +62,8 @@ def _split(path: Path, lines: list[str], delimiter: str) -> dict[int, list[str]]
     return {number: cells for number, cells in rows.items() if cells}
 
 
-def _count_numbers(rows: dict[int, list[str]]) -> int:
-    return sum(_number(cell) is not None for cells in rows.values() for cell in cells)
+def _count_numbers(cells: list[str]) -> int:
+    return sum(_number(cell) is not None for cell in cells)
 
 
 def _number(cell: str) -> float | None:
@@ -79,7 +81,7 @@ def _axes(cells: list[str]) -> list[int]:
 
 def _is_title(cells: list[str], width: int) -> bool:
     """A line such as `68` or `Subject 12` above the rows."""
-    return len(cells) != width and (len(cells) == 1 or _number(cells[0]) is None)
+    return len(cells) != width and _count_numbers(cells) == 1
 
 
 def _row(path: Path, number: int, cells: list[str], width: int, columns: list[int]) -> list[float]:

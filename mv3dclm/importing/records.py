@@ -59,6 +59,7 @@ def entries_for(sources: list[Source], present: tuple[Entry, ...], records: dict
         return name.casefold() not in taken or (source.build is not None and name in earlier)
 
     entries = []
+    spellings = {entry.person.casefold(): entry.person for entry in present}  # Or a split would part Bob from bob.
     for source, name in zip(sources, known, strict=True):
         wish = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", _valid(source.name)).strip(". ") or "head"
         wish = wish.encode()[-_NAME_BYTES:].decode(errors="ignore")
@@ -67,6 +68,7 @@ def entries_for(sources: list[Source], present: tuple[Entry, ...], records: dict
         before = earlier.get(name, Entry(name=name, person=name))
         expression = before.expression if source.expression is None else _valid(source.expression)
         person, share = _valid(source.person or before.person), source.share or before.share
+        person = spellings.setdefault(person.casefold(), person)
         entries.append(Entry(name=name, person=person, expression=expression, share=share))
     return entries
 

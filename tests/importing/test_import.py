@@ -206,7 +206,9 @@ def test_a_batch_names_people_survives_bad_scans_and_loses_nothing(tmp_path):
     import_heads(tmp_path / "in/bob/sad/mesh.ply", library)
     import_heads((tmp_path / "in").rename(tmp_path / "moved") / "starter.ply", library)
     assert Library.open(library).index.heads == heads
-    (tmp_path / "moved/manifest.csv").write_text("file,person,expression\nstarter.ply,eve,calm\ngone.ply,eve,sad\n")
+    (tmp_path / "moved/manifest.csv").write_text(
+        "file,person,expression\nstarter.ply,eve,calm\nbob/sad/mesh.ply,BOB,sad\ngone.ply,eve,sad\n"
+    )
     assert "gone.ply: no such file" in str(import_heads(tmp_path / "moved", library).failures[0])
     assert [(each.person, each.expression) for each in Library.open(library).index.heads][1:3] == [
         ("eve", "calm"),

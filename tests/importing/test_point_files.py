@@ -80,6 +80,7 @@ def test_saved_points_read_back_exactly_and_an_edit_protects_them(tmp_path):
         ("a.txt", "1 2 3\n4 5\n7 8 9\n1 1 1", "line 2"),
         ("a.txt", "1 2 3\n4 five 6\n7 8 9", "line 2: 'five' is not a number"),
         ("a.txt", "1 2 nan\n4 5 6\n7 8 9", "line 1"),
+        ("a.txt", "t,a,b,c\n1,n/a,0,1\n7,1,0,0\n9,1,0,0", "line 2: 'n/a'"),
         ("a.txt", "just words", "no rows of numbers"),
         ("a.pkl", "x", "pickle"),
         ("a.pp", '<PickedPoints><point x="1" y="1" z="1" active="0"/></PickedPoints>', "0 .from 0. has none"),
