@@ -12,9 +12,9 @@ from mv3dclm.fit.sight import Sight
 from mv3dclm.geometry.arrays import Floats, kernel
 from mv3dclm.geometry.shape import Fit
 
-ANCHOR_WEIGHT = 0.15
+ANCHOR_WEIGHT = 0.1
 """The network's errors at neighbouring points are much the same error, so each point counts for a share of one."""
-TURN_PRECISION = 1 / 0.05**2
+TURN_PRECISION = 1 / 0.035**2
 _DAMPING = np.array([1.0, 1.0, 1.0, 1e-4, 1e-4, 1e-7])  # Only so that a head with no visible point stays put.
 
 

@@ -16,7 +16,7 @@ from mv3dclm.geometry.shape import Fit
 from mv3dclm.geometry.views import view_angles
 from mv3dclm.model.values import WINDOW_PX, BankName, Model
 
-OUTLIER_DENSITY = 0.002
+OUTLIER_DENSITY = 0.001
 _EVIDENCE_SCALE = 1
 _FROZEN = 1e6
 
@@ -55,9 +55,9 @@ class Pass(NamedTuple):
 
 
 PASSES = {
-    Effort.GUIDED: (Pass(1, 7, 0.9, 4, 1.0), Pass(2, 7, 0.9, 5, 1.0)),
-    Effort.ALONE: (Pass(0, 11, 1.5, 6, 1.0, is_rigid=True), Pass(1, 11, 1.1, 6, 1.0), Pass(2, 9, 0.9, 6, 1.0)),
-    Effort.THOROUGH: (Pass(0, 11, 1.0, 6, 1.0), Pass(1, 11, 0.9, 8, 1.0), Pass(2, 11, 0.9, 8, 1.0)),
+    Effort.GUIDED: (Pass(1, 7, 0.8, 4, 2.5), Pass(2, 7, 0.75, 6, 2.5)),
+    Effort.ALONE: (Pass(0, 11, 1.5, 6, 1.0, is_rigid=True), Pass(1, 11, 1.1, 6, 1.5), Pass(2, 9, 0.9, 6, 1.5)),
+    Effort.THOROUGH: (Pass(0, 11, 1.0, 6, 2.5), Pass(1, 11, 0.8, 8, 2.5), Pass(2, 11, 0.75, 10, 2.5)),
 }
 
 

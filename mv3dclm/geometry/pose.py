@@ -30,7 +30,8 @@ def rotation_from_vector(x_rad: float, y_rad: float, z_rad: float) -> Floats:
 @kernel
 def rotation_towards(x: float, y: float, z: float) -> Floats:
     """The smallest rotation that turns the z axis to the direction (x, y, z)."""
-    across = math.hypot(x, y) + 1e-30
+    x += 1e-30  # So that there is an axis even for the direction straight back.
+    across = math.hypot(x, y)
     angle = math.atan2(across, z)
     return rotation_from_vector(-y / across * angle, x / across * angle, 0.0)
 

@@ -25,7 +25,7 @@ def aligned(skin: Pixels, features_px: Floats) -> Pixels:
     face = skin[:, :twice_middle_px, :3].astype(np.float32) + 4
     logs = np.log(face) / 2 + np.log(face[:, ::-1]) / 2  # Both sides at once, and alike for every skin tone.
     unit_px = (features_px[45, 0] - features_px[36, 0]) / 76  # About a millimetre.
-    logs = cv2.GaussianBlur(logs, (0, 0), 2.5 * unit_px, sigmaY=0.9 * unit_px)
+    logs = np.asarray(cv2.GaussianBlur(logs, (0, 0), 2.5 * unit_px, sigmaY=0.9 * unit_px))
     steps = np.arange(-round(8 * unit_px), round(8 * unit_px) + 1)
 
     def best_step(score: Floats, point: int, spread_mm: float) -> float:

@@ -12,17 +12,17 @@ from mv3dclm.synth.chance import pick
 type Weights = dict[str, float]
 
 # The most that each unit takes. A name without a side stands for both sides.
-_SMILE = {"mouthSmile": 1.1, "cheekSquint": 0.8, "eyeSquint": 0.6, "mouthDimple": 0.4, "cheekRaiser": 0.4}
-_GRIN = _SMILE | {"mouthUpperUp": 0.75, "mouthLowerDown": 0.8, "jawOpen": 0.16, "mouthStretch": 0.35}
+_SMILE = {"mouthSmile": 1.25, "cheekSquint": 0.8, "eyeSquint": 0.6, "mouthDimple": 0.4, "cheekRaiser": 0.4}
+_GRIN = _SMILE | {"mouthUpperUp": 0.75, "mouthLowerDown": 0.9, "jawOpen": 0.2, "mouthStretch": 0.35}
 EMOTIONS: dict[str, Weights] = {
     "smile": _SMILE,
     "grin": _GRIN,
     "laugh": _GRIN | {"jawOpen": 0.55, "browInnerUp": 0.4},
     "giggle": _GRIN | {"jawOpen": 0.35, "eyeSquint": 1.0, "noseSneer": 0.4},
     "surprise": {"jawOpen": 0.8, "browInnerUp": 1.0, "browOuterUp": 1.0, "eyeWide": 1.0, "mouthFunnel": 0.3},
-    "shout": {"jawOpen": 1.0, "mouthStretch": 0.6, "mouthUpperUp": 0.6, "browDown": 0.6, "eyeSquint": 0.6},
+    "shout": {"jawOpen": 1.4, "mouthStretch": 0.6, "mouthUpperUp": 0.7, "mouthLowerDown": 0.6, "browDown": 0.6},
     "anger": {"browDown": 1.0, "eyeSquint": 0.7, "mouthPress": 0.7, "noseSneer": 0.4, "mouthShrugLower": 0.4},
-    "sadness": {"browInnerUp": 1.0, "mouthFrown": 1.0, "mouthShrugLower": 0.7, "browDown": 0.4},
+    "sadness": {"browInnerUp": 1.0, "mouthFrown": 1.3, "mouthShrugLower": 0.7, "browDown": 0.4},
     "disgust": {"noseSneer": 1.0, "mouthUpperUp": 0.8, "browDown": 0.8, "mouthFrown": 0.5, "cheekSquint": 0.6},
     "fear": {"browInnerUp": 0.9, "eyeWide": 0.8, "mouthStretch": 0.9, "mouthLowerDown": 0.6, "jawOpen": 0.25},
     "brows_up": {"browInnerUp": 0.9, "browOuterUp": 1.0},

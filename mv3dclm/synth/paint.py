@@ -25,7 +25,7 @@ def paint_coordinates(points_mm: Floats) -> Floats:
     return np.clip(np.column_stack([arc_mm, points_mm[:, 1]]) / _SPAN_MM + 0.5, 0.002, 0.998).astype(np.float32)
 
 
-def paint_face(rng: Generator, features_mm: Floats, hair_colour: Floats, job: RenderJob) -> Pixels:
+def paint_face(rng: Generator, features_mm: Floats, skin_colour: Floats, hair_colour: Floats, job: RenderJob) -> Pixels:
     """Premultiplied RGBA, at `paint_coordinates`."""
     sheet, at = _Sheet(rng), paint_coordinates(features_mm).astype(float) * _SPAN_MM
     made_up = rng.random() < job.face.makeup
@@ -36,7 +36,9 @@ def paint_face(rng: Generator, features_mm: Floats, hair_colour: Floats, job: Re
         _beard(rng, sheet, at, hair_colour)
     _lips(rng, sheet, at, made_up)
     _eyes(rng, sheet, at, made_up)
-    if rng.random() < 0.5:
+    if rng.random() < 0.25:  # Plucked or fair brows: the skin's own are painted out first.
+        sheet.stroke([_curve(at[17:22]), _curve(at[22:27])], 9, skin_colour, rng.uniform(0.5, 0.95), 2.0)
+    if rng.random() < 0.6:
         _brows(rng, sheet, at, hair_colour * rng.uniform(0.3, 0.9))
     return sheet.rgba
 
@@ -127,9 +129,9 @@ def _wrinkles(rng: Generator, sheet: _Sheet, at: Floats) -> None:
 def _beard(rng: Generator, sheet: _Sheet, at: Floats, hair_colour: Floats) -> None:
     style, drop = rng.random(), (0, rng.uniform(12, 30))
     colour = hair_colour * rng.uniform(0.5, 1.1) if rng.random() < 0.85 else np.full(3, rng.uniform(0.5, 0.8))
-    opacity = rng.uniform(0.15, 0.5) if rng.random() < 0.5 else rng.uniform(0.6, 1.2)
+    opacity = rng.uniform(0.15, 0.5) if rng.random() < 0.4 else rng.uniform(0.6, 1.6)
     droop = rng.uniform(0, 9)
-    upper_lip = at[[54, 53, 52, 51, 50, 49, 48]] - (0, rng.uniform(-1, 2))
+    upper_lip = at[[54, 53, 52, 51, 50, 49, 48]] - (0, rng.uniform(-3, 2))
     shapes = [
         np.vstack(
             [at[48] + (-5, droop), at[31] + (-5, 3), at[33] + (0, 3), at[35] + (5, 3), at[54] + (5, droop), upper_lip]
@@ -171,7 +173,7 @@ def _eyes(rng: Generator, sheet: _Sheet, at: Floats, made_up: bool) -> None:
 
 
 def _brows(rng: Generator, sheet: _Sheet, at: Floats, colour: Floats) -> None:
-    half_mm = rng.uniform(1.3, 3.6) * np.outer((0.15, 0.5, 0.75, 0.9, 1, 1.05, 1.1, 1.1, 0.8), (0, 1))
+    half_mm = rng.uniform(1.1, 4.4) * np.outer((0.15, 0.5, 0.75, 0.9, 1, 1.05, 1.1, 1.1, 0.8), (0, 1))
     lines = _curve(at[17:22]), _curve(at[26:21:-1])
     brows = [np.vstack([line - half_mm, (line + half_mm)[::-1]]) for line in lines]
     sheet.fill(brows, colour, rng.uniform(0.3, 1.0), rng.uniform(0.5, 1.3), rng.uniform(0.1, 0.4))

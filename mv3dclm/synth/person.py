@@ -91,7 +91,7 @@ def random_person(rng: Generator, rig: Rig, job: RenderJob) -> Person:
     if head.features is None or rig.features_mm is None:
         return Person(rig=rig, neutral_mm=neutral_mm, materials=materials, skin_colour=skin_colour, worn=[])
 
-    paint = paint_face(rng, rig.features_mm, hair_colour, job)
+    paint = paint_face(rng, rig.features_mm, skin_colour, hair_colour, job)
     features_mm = head.features.on(neutral_mm)
     cranium = props.Cranium.of(neutral_mm, features_mm)
     worn = []

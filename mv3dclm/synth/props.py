@@ -135,11 +135,11 @@ def glasses(rng: Generator, features_mm: Floats) -> list[Mesh]:
     paths_mm = np.stack([rim, arm, bridge])
     colour = any_colour(rng) * (0.2 if rng.random() < 0.6 else 1)
     frame = Material(region=Region.PROP, tint=colour, shine=0.5, gloss=30)
-    opacity = rng.uniform(0.6, 0.97) if rng.random() < 0.22 else rng.uniform(0.03, 0.22)
+    opacity = rng.uniform(0.6, 0.97) if rng.random() < 0.28 else rng.uniform(0.03, 0.22)
     tint = np.full(3, 0.05 if opacity > 0.5 else rng.random())
     lens = np.stack([np.tile(rim.mean(axis=0) - (0, 0, 3), (17, 1)), rim])
     return [
-        _tubes(np.concatenate([paths_mm, paths_mm * (-1, 1, 1)]), 0.6 + 2.2 * rng.random() ** 1.5, frame),
+        _tubes(np.concatenate([paths_mm, paths_mm * (-1, 1, 1)]), 0.6 + 3.2 * rng.random() ** 1.6, frame),
         _sheets(
             np.stack([lens, lens * (-1, 1, 1)]),
             Material(region=Region.PROP, tint=tint, opacity=opacity, shine=rng.uniform(0, 0.5), gloss=150),

@@ -20,14 +20,14 @@ NECK_PIVOT_MM = np.array([0, 45, 95], np.float32)
 _IRIS_RADIUS_MM = 6.0
 # Local warps around picture-left features, mirrored to the right: (point, reach in mm, spread of x, y, z in mm).
 _WARPS = (
-    (17, 11, (2.0, 2.2, 0.0)),
-    (19, 10, (1.0, 1.8, 0.3)),
-    (21, 9, (1.8, 1.6, 0.3)),
+    (17, 11, (2.4, 2.6, 0.0)),
+    (19, 10, (1.2, 2.0, 0.3)),
+    (21, 9, (2.1, 1.9, 0.3)),
     (37, 22, (1.0, 0.6, 0.8)),
     (30, 14, (0.0, 1.3, 1.6)),
     (31, 10, (1.0, 0.5, 0.3)),
     (27, 12, (0.0, 0.5, 1.3)),
-    (48, 13, (1.3, 0.6, 0.5)),
+    (48, 13, (1.5, 0.9, 0.5)),
     (62, 26, (0.0, 1.3, 1.2)),
     (8, 26, (0.0, 2.0, 2.2)),
     (5, 28, (2.0, 1.5, 0.5)),
@@ -73,6 +73,7 @@ class Rig:
             reach_mm = np.repeat([reach for _, reach, _ in _WARPS], 2)
             self._warp_weights = np.exp(-0.5 * (apart_mm / reach_mm) ** 2).astype(np.float32)
             self._warp_weights[self._warp_weights < 1e-4] = 0  # Denormal numbers are slow.
+            self._lip_swell_mm = _lip_swell_mm(head.vertices_mm, self.features_mm)
             self._neck_weights = _neck_weights(head.vertices_mm, self.features_mm)
 
     def random_identity(self, rng: Generator, identity: float, warp: float) -> Floats:
@@ -90,6 +91,7 @@ class Rig:
         )
         pairs[spread_mm[:, 0] == 0] /= 2  # On the middle line, both of a pair move the same place.
         offsets_mm += self._warp_weights @ (warp * pairs.reshape(-1, 3)).astype(np.float32)
+        offsets_mm[:, 1] += warp * self._lip_swell_mm @ (rng.normal(-0.06, 0.17) + rng.normal(0, 0.09, 2))
         # A child's face is short and flat below the eyes.
         youth = warp * (rng.uniform(0.04, 0.17) if rng.random() < 0.15 else rng.normal(0.015, 0.025))
         below_eyes_mm = self.head.vertices_mm[:, 1] - self.features_mm[[40, 47], 1].mean()
@@ -123,6 +125,17 @@ def _pivot_weights(eyeball_mm: Floats) -> Floats:
     affine = np.column_stack([eyeball_mm, np.ones(len(eyeball_mm))]).astype(float)
     centre_mm = np.linalg.lstsq(affine, (affine[:, :3] ** 2).sum(axis=1))[0][:3] / 2
     return np.linalg.lstsq(affine.T, np.append(centre_mm, 1))[0]
+
+
+def _lip_swell_mm(vertices_mm: Floats, features_mm: Floats) -> Floats:
+    """(v, 2): how far down each vertex moves when the upper lip, and the lower, doubles in height."""
+    seam_mm = (features_mm[[48, 61, 62, 63, 54]] + features_mm[[48, 67, 66, 65, 54]]) / 2
+    x, y, z = vertices_mm.T
+    below_mm = y - np.interp(x, seam_mm[:, 0], seam_mm[:, 1])
+    behind_mm = np.maximum(z - np.interp(x, seam_mm[:, 0], seam_mm[:, 2]), 0)
+    apart = ((x - seam_mm[2, 0]) / 24) ** 2 + (below_mm / 13) ** 2 + (behind_mm / 6) ** 2
+    swell_mm = below_mm * np.exp(-0.5 * np.minimum(apart, 60))
+    return np.column_stack([np.minimum(swell_mm, 0), np.maximum(swell_mm, 0)])
 
 
 def _neck_weights(vertices_mm: Floats, features_mm: Floats) -> Floats:
