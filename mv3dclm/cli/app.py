@@ -2,7 +2,7 @@
 
 import typer
 
-from mv3dclm.cli import importing, synthesis, training
+from mv3dclm.cli import importing, synthesis, tracking, training
 from mv3dclm.workers import use_one_thread
 
 app = typer.Typer(
@@ -12,6 +12,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.callback()(use_one_thread)
+app.command()(tracking.demo)
+app.command()(tracking.track)
+app.command()(tracking.detect)
 app.command("import")(importing.import_heads)
 app.command()(synthesis.render)
 app.command()(synthesis.export)

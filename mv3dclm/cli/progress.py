@@ -8,9 +8,15 @@ from contextlib import contextmanager
 lazy from rich import progress as bars
 lazy from rich.console import Console
 
+from mv3dclm.errors import InputError
 from mv3dclm.workers import Progress
 
 _LOG_EVERY_S = 15.0
+
+
+def say(line: str | InputError) -> None:
+    """Print a line above the bars."""
+    print(f"mv3dclm: {line}" if isinstance(line, InputError) else line, file=sys.stderr)
 
 
 @contextmanager

@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
 
 from mv3dclm.fit.clm import Effort
 from mv3dclm.fit.fitter import Estimate, Fitter
-from mv3dclm.fit.networks import DETECTED_WIDTHS_PX, FACE_WIDTH_MM, Candidate
-from mv3dclm.fit.sight import Picture
+from mv3dclm.fit.networks import DETECTED_WIDTHS_PX, FACE_WIDTH_MM, Candidate, Detector
+from mv3dclm.fit.sight import Picture, halved
+from mv3dclm.geometry.arrays import Pixels
 from mv3dclm.geometry.camera import Camera
 from mv3dclm.geometry.pose import Pose
 
@@ -15,26 +20,74 @@ LEAST_LOGIT = -1.0
 _SMALLEST_LEVEL_PX = 16
 _SMALL_PICTURE_PX = 250
 _MOST_MISSES = 12
+_STILL_TILE_PX, _TILE_OVERLAP_PX = 512, 24
+
+
+class Disc(NamedTuple):
+    """A head's place in the picture."""
+
+    centre_px: tuple[float, float]
+    width_px: float
+
+
+class Tile(NamedTuple):
+    """A part of the picture after so many halvings, in the pixels of that level."""
+
+    halvings: int
+    left_px: int
+    top_px: int
+    width_px: int
+    height_px: int
+
+    @property
+    def box_px(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in the picture itself."""
+        halvings, left, top, width, height = self
+        return left << halvings, top << halvings, left + width << halvings, top + height << halvings
+
+
+def level_of(face_px: float) -> int:
+    """The number of halvings after which the detector sees a face of this width."""
+    return max(0, math.floor(math.log2(face_px / DETECTED_WIDTHS_PX[0])))
 
 
 def levels(width_px: int, height_px: int, min_face_px: float | None = None) -> range:
     """The numbers of halvings at which to scan. By default faces are sought from 36 px, in small pictures from 18."""
-    if min_face_px is None:
-        first = int(max(width_px, height_px) > _SMALL_PICTURE_PX)
-    else:
-        first = max(0, math.floor(math.log2(min_face_px / DETECTED_WIDTHS_PX[0])))
+    first = int(max(width_px, height_px) > _SMALL_PICTURE_PX) if min_face_px is None else level_of(min_face_px)
     return range(first, math.floor(math.log2(min(width_px, height_px) / _SMALLEST_LEVEL_PX)) + 1)
 
 
-def disc_px(pose: Pose, camera: Camera) -> tuple[tuple[float, float], float]:
-    """A head's centre and width in the picture."""
+def tiles(width_px: int, height_px: int, halvings: int, longest_px: int = _STILL_TILE_PX) -> list[Tile]:
+    """Overlapping tiles of one size that cover a level. The detector needs far more memory than its input does."""
+
+    def spans(side_px: int) -> list[tuple[int, int]]:
+        count = max(1, math.ceil((side_px - _TILE_OVERLAP_PX) / (longest_px - _TILE_OVERLAP_PX)))
+        length_px = math.ceil((side_px - _TILE_OVERLAP_PX) / count) + _TILE_OVERLAP_PX
+        return [(round(index * (side_px - length_px) / max(count - 1, 1)), length_px) for index in range(count)]
+
+    columns, rows = spans(width_px >> halvings), spans(height_px >> halvings)
+    return [Tile(halvings, left, top, width, height) for top, height in rows for left, width in columns]
+
+
+def scan(detector: Detector, pixels: Pixels, tile: Tile) -> list[Candidate]:
+    """Search one tile of grey or RGB pixels, at a cost that follows the tile's size and not the picture's."""
+    left, top, right, bottom = tile.box_px
+    part: np.ndarray = pixels[top:bottom, left:right]
+    if tile.halvings > 1:  # With the halving below, each pixel is the mean of 16.
+        part = cv2.resize(part, (2 * tile.width_px, 2 * tile.height_px))
+    grey = part if part.ndim == 2 else np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY))
+    corner_px = tile.left_px, tile.top_px
+    return detector.scan(halved(grey) if tile.halvings else grey, LEAST_LOGIT, tile.halvings, corner_px)
+
+
+def disc_px(pose: Pose, camera: Camera) -> Disc:
     x, y = camera.project(pose.translation_mm[None])[0].tolist()
-    return (x, y), FACE_WIDTH_MM * camera.focal_px[0] / float(pose.translation_mm[2])
+    return Disc((x, y), FACE_WIDTH_MM * camera.focal_px[0] / float(pose.translation_mm[2]))
 
 
-def overlap(first: tuple[tuple[float, float], float], second: tuple[tuple[float, float], float]) -> bool:
-    """Whether two discs are too near to be two faces."""
-    return math.dist(first[0], second[0]) < 0.45 * max(first[1], second[1])
+def overlap(first: Disc | Candidate, second: Disc) -> bool:
+    """Whether the two are too near to be two faces."""
+    return math.dist(first.centre_px, second.centre_px) < 0.45 * max(first.width_px, second.width_px)
 
 
 def confirm(
@@ -42,14 +95,14 @@ def confirm(
     picture: Picture,
     candidates: Iterable[Candidate],
     threshold: float = DEFAULT_THRESHOLD,
-    known: Sequence[Pose] = (),
+    known: Sequence[Disc] = (),
     effort: Effort = Effort.THOROUGH,
     most_misses: int = _MOST_MISSES,
 ) -> list[Estimate]:
     """Fit the candidates that are not `known` heads, the likeliest first, until so many in a row are no face."""
-    taken, found, misses = [disc_px(pose, picture.camera) for pose in known], [], 0
+    taken, found, misses = list(known), [], 0
     for candidate in sorted(candidates, key=lambda each: -each.logit):
-        if any(overlap((candidate.centre_px, candidate.width_px), disc) for disc in taken):
+        if any(overlap(candidate, disc) for disc in taken):
             continue
         estimate = fitter.start(picture, candidate.sight(picture), effort)
         if estimate is None or estimate.confidence < threshold:
@@ -66,6 +119,7 @@ def find_faces(
     fitter: Fitter, picture: Picture, threshold: float = DEFAULT_THRESHOLD, min_face_px: float | None = None
 ) -> list[Estimate]:
     height_px, width_px = picture.pixels.shape[:2]
-    scanned = levels(width_px, height_px, min_face_px)
-    candidates = [*fitter.detector.scan(picture.level(halvings), LEAST_LOGIT, halvings) for halvings in scanned]
-    return confirm(fitter, picture, candidates, threshold)
+    every_tile = [*tiles(width_px, height_px, halvings) for halvings in levels(width_px, height_px, min_face_px)]
+    candidates = [*scan(fitter.detector, picture.pixels, tile) for tile in every_tile]
+    found = confirm(fitter, picture, candidates, threshold)
+    return [each for each in found if disc_px(each.fit.pose, picture.camera).width_px >= (min_face_px or 0)]

@@ -41,6 +41,8 @@ class Source(ABC):
     rate_hz: float
     expected_frames: int
     """An estimate of how many frames iteration gives, or 0 if there is none."""
+    dropped_frames = 0
+    """Those that a live source has passed over so far."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

@@ -28,6 +28,10 @@ class GrowingFile:
         self._header, self._whole_bytes = header, 0
         self._file: FileIO | None = None
 
+    @property
+    def has_rows(self) -> bool:
+        return self._whole_bytes > 0
+
     def append(self, rows: bytes) -> None:
         """Hand whole rows to the system at once, so that not even a killed process loses any."""
         with explained(self.written_path, "written"):

@@ -19,7 +19,6 @@ class _Live(Source):
     """A thread reads frames as they come, and iteration gives the newest. Dropped frames leave gaps in the numbers."""
 
     def __init__(self) -> None:
-        self.dropped_frames = 0
         self._closing = threading.Event()
         self._changed = threading.Condition()
         self._newest: Frame | None = None

@@ -21,7 +21,7 @@ _LINE_COLOUR = (235, 235, 235)
 _AXES_HEAD_MM = 60.0 * np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, -1]])
 _FRACTION_BITS = 4
 _FAR_PX = 1e6  # Keeps fixed-point coordinates within 32 bits.
-_FONT = cv2.FontFace("sans")
+FONT = cv2.FontFace("sans")
 
 
 def draw_faces(rgb: Pixels, faces: Iterable[Face], scheme: Scheme, camera: Camera) -> None:
@@ -68,11 +68,11 @@ def _draw_label(rgb: Pixels, face: Face, size_px: float) -> None:
     yaw_deg, pitch_deg = VIEWS_DEG[face.view]
     text = f"id {face.id}   {face.confidence:.2f}   view {yaw_deg}°, {pitch_deg}°"
     font_px = round(min(max(size_px / 12, 10), 64))
-    _, _, text_px, _ = cv2.getTextSize((0, 0), text, (0, 0), _FONT, font_px)
+    _, _, text_px, _ = cv2.getTextSize((0, 0), text, (0, 0), FONT, font_px)
     margin_px = font_px // 3
     width_px, height_px = text_px + 2 * margin_px, font_px + margin_px
     (left_px, top_px), right_px = face.points.min(axis=0), face.points[:, 0].max()
     left = max(0, min(round((left_px + right_px - width_px) / 2), rgb.shape[1] - width_px))
     top = max(0, min(round(top_px - size_px / 5 - height_px), rgb.shape[0] - height_px))
     rgb[top : top + height_px, left : left + width_px] //= 3
-    cv2.putText(rgb, text, (left + margin_px, top + font_px), (255, 255, 255), _FONT, font_px)
+    cv2.putText(rgb, text, (left + margin_px, top + font_px), (255, 255, 255), FONT, font_px)

@@ -1,8 +1,10 @@
 """Finding input files, and turning the system's complaints about files into errors for users."""
 
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from mv3dclm.errors import InputError
@@ -51,3 +53,32 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     with explained(folder, "read"):
         named = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
         return sorted((path for path in named if not path.is_dir()), key=lambda path: natural_key(path.name))
+
+
+def file_stamp(path: Path) -> tuple[int, int]:
+    """The size and the time of the last change, by which a changed file is known without reading it."""
+    with explained(path, "read"):
+        status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """Each path from the deepest folder that holds them all, with `/` between its parts."""
+    parts = [Path(os.path.normpath(path.absolute())).parts for path in paths]
+    folders = zip(*(each[:-1] for each in parts), strict=False)
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, folders))
+    return ["/".join(each[shared:]) for each in parts]
+
+
+def check_apart(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse to write over an input, or to write one file twice."""
+
+    def identity(path: Path) -> object:  # Links, and file systems that ignore case, give one file many names.
+        status = path.stat() if path.exists() else None
+        return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
+
+    roles = {identity(path): "an input" for path in inputs}
+    for path in outputs:
+        if role := roles.get(identity(path)):
+            raise InputError(f"{path}: is also {role}; choose another name")
+        roles[identity(path)] = "another output"

@@ -6,12 +6,17 @@ from typing import Self
 
 import numpy as np
 
+from mv3dclm.errors import InputError
 from mv3dclm.geometry.camera import Camera
 from mv3dclm.geometry.face import Face, FrameResult
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.media.cells import number_cells, text_cell
 from mv3dclm.media.columns import column_groups
 from mv3dclm.media.growing_file import GrowingFile
+from mv3dclm.media.pictures import PICTURE_SUFFIXES
+from mv3dclm.media.sources import VIDEO_SUFFIXES
+
+_MEDIA_SUFFIXES = (*PICTURE_SUFFIXES, *VIDEO_SUFFIXES)
 
 
 class TableWriter:
@@ -20,6 +25,8 @@ class TableWriter:
     def __init__(
         self, path: Path | str, scheme: Scheme, mode_count: int, *, stills: bool, columns: Sequence[str] | None = None
     ) -> None:
+        if Path(path).suffix.lower() in _MEDIA_SUFFIXES:  # As after `-o *.mp4`, which would cost the first video.
+            raise InputError(f"{path}: the table is text; give it a name such as {Path(path).stem}.csv")
         self._groups = column_groups(columns, scheme, mode_count)
         decimals = {"confidence": 3 if stills else 2, "success": 0}
         decimals |= {**group.decimals for group in self._groups}
@@ -32,6 +39,10 @@ class TableWriter:
     def written_path(self) -> Path:
         """Where the rows are now, which is not yet `path` while an earlier table lies there."""
         return self._file.written_path
+
+    @property
+    def has_rows(self) -> bool:
+        return self._file.has_rows
 
     def write_frame(self, result: FrameResult, camera: Camera, expected_ids: Iterable[int] = ()) -> None:
         """A row for each face and for each expected id without one, by id; a failed row if there are neither."""
