@@ -17,6 +17,9 @@ SCALES_MM_PER_PX = (4.0, 2.5, 1.55)
 SUPPORT_PX = 11
 WINDOW_PX = 11
 TABLE_STEP_DEG = 3
+PYRAMID_MM_PER_PX = (5.0, 2.5, 1.25)
+"""The levels of the Gaussian pyramid that the PCA templates look at, from coarse to fine."""
+PATCH_PX = 20
 
 type Objective = Literal["softmax", "likelihood", "svr"]
 type BankName = Literal["default", "lnf", "lnf-no-edges", "svr"]
@@ -51,6 +54,24 @@ class ExpertBank:
     objective: Objective
     views: dict[int, tuple[ExpertSet, ...]]
     """For each of `trained_views`, a set for each scale."""
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class AppearanceModel:
+    """The PCA of one view and scale, over the strip of the m patches that the view sees."""
+
+    points: Ints
+    """(m,) which of the scheme's points."""
+    mask: Floats
+    """(m, PATCH_PX, PATCH_PX): each pixel's weight, from the mean of the renders' stencil and depth tests."""
+    mean: Floats
+    """(m, PATCH_PX, PATCH_PX)."""
+    modes: Ints
+    """(k, m, PATCH_PX, PATCH_PX) int8, orthonormal under the mask."""
+    mode_steps: Floats
+    """(k,): what one step of `modes` is worth."""
+    precisions: Floats
+    """(m,): the factor that makes a patch's squared error a log-likelihood of its place."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -103,3 +124,5 @@ class Model:
     calibration: Calibration
     origin: dict[str, Any]
     """The render jobs, with their seeds, and the recipe that made it."""
+    templates: dict[int, tuple[AppearanceModel, ...]] | None = None
+    """For each of `trained_views`, a model for each level of the pyramid."""

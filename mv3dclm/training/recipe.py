@@ -15,6 +15,12 @@ class BankRecipe(msgspec.Struct, frozen=True, kw_only=True):
     edges: bool = False
 
 
+class TemplateRecipe(msgspec.Struct, frozen=True, kw_only=True):
+    faces: int
+    """Of each view."""
+    modes: int
+
+
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     identity_modes: int = 30
@@ -23,6 +29,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     detector_scenes: int
     banks: dict[BankName, BankRecipe]
     calibration_fits: int
+    templates: TemplateRecipe | None = None
 
 
 def _baselines(shared_faces: int, own_faces: int) -> dict[BankName, BankRecipe]:
@@ -43,6 +50,7 @@ FULL = Recipe(
         **_baselines(5000, 1500),
     },
     calibration_fits=4000,
+    templates=TemplateRecipe(faces=4000, modes=48),
 )
 QUICK = Recipe(
     start_crops=160_000,
@@ -52,4 +60,5 @@ QUICK = Recipe(
         **_baselines(240, 48),
     },
     calibration_fits=600,
+    templates=TemplateRecipe(faces=200, modes=16),
 )

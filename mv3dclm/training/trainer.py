@@ -21,6 +21,7 @@ from mv3dclm.geometry.views import VIEWS_DEG
 from mv3dclm.model.file import decode, encode, save_model
 from mv3dclm.model.values import (
     SCALES_MM_PER_PX,
+    AppearanceModel,
     Calibration,
     ExpertBank,
     ExpertSet,
@@ -40,6 +41,7 @@ lazy from mv3dclm.training.calibration import calibrate
 lazy from mv3dclm.training.detector import train_detector
 lazy from mv3dclm.training.experts import train_experts
 lazy from mv3dclm.training.start_network import train_start_network
+lazy from mv3dclm.training.templates import train_templates
 
 _MOST_SHAPE_SHARDS = 300
 _UNCALIBRATED = Calibration(experts_alone=(0, 0), with_network=(0, 0, 0))
@@ -101,7 +103,12 @@ def train(
     detector = stage("detector", train_detector, 5e-4 * scenes, scenes=scenes, seed=seed)
     banks = {name: expert_stages(bank) for name, bank in recipe.banks.items()}
     stages = [start, detector, *(each for scales in banks.values() for columns in scales for each in columns)]
-    run_stages(stages, "Training", workers, progress)
+    templates = {
+        view: stage("templates", train_templates, 4e-3 * wanted.faces, view=view, recipe=wanted, seed=seed)
+        for view in trained_views(ground.scheme)
+        if (wanted := recipe.templates)
+    }
+    run_stages([*stages, *templates.values()], "Training", workers, progress)
 
     model = Model(
         scheme=ground.scheme,
@@ -111,6 +118,7 @@ def train(
         networks=Networks(detector=detector.result(bytes), start=start.result(bytes)),
         calibration=_UNCALIBRATED,
         origin=_origin(rendered, recipe),
+        templates={view: each.result(tuple[AppearanceModel, ...]) for view, each in templates.items()} or None,
     )
     calibration = calibrate(model, Portraits(folder, ground.scheme), recipe.calibration_fits, recipe.seed, progress)
     save_model(model := replace(model, calibration=calibration), output)
