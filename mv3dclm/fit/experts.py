@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mv3dclm.fit.field import spreading
-from mv3dclm.fit.neurons import cut_areas, neuron_sums, padded
+from mv3dclm.fit.neurons import cut_areas, neuron_sums
 from mv3dclm.fit.rlms import Responses
 from mv3dclm.fit.sight import Picture, Sight, contrast
+from mv3dclm.fit.simd import padded
 from mv3dclm.geometry.arrays import Floats, Ints, kernel
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.geometry.views import mirrored_view

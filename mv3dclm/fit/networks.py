@@ -1,14 +1,17 @@
 """The two small networks that give a local model its start."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from mv3dclm.fit.convnet import Network
 from mv3dclm.fit.sight import Picture, Sight, contrast
 from mv3dclm.geometry.arrays import Floats, Pixels
 from mv3dclm.geometry.scheme import Scheme
+from mv3dclm.model.values import Layer
 
 CROP_PX, CROP_MM_PER_PX = 64, 3.0
 CROP_CORNER_PX = (-CROP_PX // 2, -CROP_PX // 2)
@@ -16,10 +19,6 @@ FACE_WIDTH_MM = 140.0
 DETECTOR_STRIDE_PX = 8
 DETECTED_WIDTHS_PX = (18.0, 40.0)
 """The faces that the detector finds in one pass: a little over an octave."""
-
-
-def _network(graph: bytes) -> cv2.dnn.Net:
-    return cv2.dnn.readNetFromONNX(np.frombuffer(graph, np.uint8))
 
 
 def standardised_crop(crop: Pixels) -> Floats:
@@ -62,15 +61,15 @@ def _nearest_rotation(columns: list[float]) -> Floats:
 class StartNetwork:
     """Its outputs: the face's logit, two columns of the rotation, the places, and their errors' logarithms."""
 
-    def __init__(self, graph: bytes, scheme: Scheme) -> None:
-        self._network, self._mirror = _network(graph), list(scheme.mirror)
+    def __init__(self, layers: Sequence[Layer], scheme: Scheme) -> None:
+        self._network, self._mirror = Network(layers), list(scheme.mirror)
 
     def look(self, picture: Picture, sight: Sight, *, both_ways: bool = False) -> Guess:
         """`both_ways` averages with a look at the mirror image, whose errors are partly others."""
         crop = standardised_crop(picture.cut(sight, CROP_MM_PER_PX, CROP_CORNER_PX, (CROP_PX, CROP_PX)))
-        outputs = self._outputs(crop)
+        outputs = self._network(crop).astype(float)
         if both_ways and self._mirror:
-            other = self._outputs(crop[:, ::-1].copy())
+            other = self._network(crop[:, ::-1])
             other[1:7] *= (1, -1, -1, 1, -1, 1)
             by_point = other[7:].reshape(2, -1, 2)
             by_point[:] = by_point[:, self._mirror]
@@ -80,10 +79,6 @@ class StartNetwork:
         logit, *columns = outputs[:7].tolist()
         rotation = sight.rotation @ _nearest_rotation(columns)
         return Guess(logit, rotation, sight.points_camera_mm(places_mm), np.exp(-2 * log_errors))
-
-    def _outputs(self, crop: Floats) -> Floats:
-        self._network.setInput(crop[None, None])
-        return np.asarray(self._network.forward()[0], float)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,19 +100,19 @@ class Candidate:
 class Detector:
     """Each cell gives a logit, the centre's offset in cells, the width's logarithm, and the roll's cos and sin."""
 
-    def __init__(self, graph: bytes) -> None:
-        self._network = _network(graph)
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._network = Network(layers)
 
     def scan(
         self, grey: Pixels, least_logit: float, halvings: int = 0, corner_px: tuple[int, int] = (0, 0)
     ) -> list[Candidate]:
         """Search a picture that was halved so often, or its part with this corner. Candidates are in full pixels."""
-        self._network.setInput(standardised_scene(grey)[None, None])
-        cells = self._network.forward()[0]
-        is_peak = (cells[0] > least_logit) & (cells[0] >= cv2.dilate(cells[0], np.ones((3, 3), np.uint8)))
+        cells = self._network(standardised_scene(grey))
+        logits = cells[..., 0].copy()
+        is_peak = (logits > least_logit) & (logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8)))
         candidates, zoom = [], 2**halvings
         for row, column in np.argwhere(is_peak).tolist():
-            logit, across, down, log_width, cosine, sine = cells[:, row, column].tolist()
+            logit, across, down, log_width, cosine, sine = cells[row, column].tolist()
             x, y = (
                 (start + cell * DETECTOR_STRIDE_PX + 0.5) * zoom - 0.5
                 for start, cell in zip(corner_px, (column + across, row + down), strict=True)

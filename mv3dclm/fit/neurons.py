@@ -3,8 +3,6 @@
 An area is the square of a canvas that holds the patches of one window: `SUPPORT_PX` - 1 pixels wider than it.
 """
 
-import math
-
 import numpy as np
 
 from mv3dclm.fit.simd import LANES, TILE_VECTORS, correlate_row, larger, load, smaller, splat, store, total
@@ -13,15 +11,6 @@ from mv3dclm.model.values import SUPPORT_PX
 
 WINDOWS_PX = (7, 9, 11)
 _FLAT = 0.12  # Of the face's contrast. Without a floor, normalising would blow the noise on a cheek up into edges.
-
-
-def padded(neurons: Floats) -> Floats:
-    """Pad the last axis with zeros to whole vectors, and align the rows with cache lines."""
-    shape = (*neurons.shape[:-1], -(-neurons.shape[-1] // LANES) * LANES)
-    memory = np.zeros(math.prod(shape) + 16, np.float32)
-    aligned = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
-    aligned[..., : neurons.shape[-1]] = neurons
-    return aligned
 
 
 @kernel
@@ -63,23 +52,24 @@ def _correlate(areas: Floats, area: int, taps: Floats, tap_at: int, side: int, s
     """Slide a square of taps, with this side and many channels, over an area."""
     width, channels = areas.shape[2], taps.shape[2]
     rows = width - side + 1
+    layout = side, side, width, 1, channels
     wide = channels % (TILE_VECTORS * LANES) == 0
     for y in range(rows):
         at = (area * width + y) * width
         for channel in range(0, channels, TILE_VECTORS * LANES if wide else LANES):
             tap, out = tap_at + channel, sum_at + y * rows * channels + channel
             if rows == 11 and wide:
-                correlate_row(areas, at, taps, tap, sums, out, side, 11, TILE_VECTORS)
+                correlate_row(areas, at, taps, tap, sums, out, layout, 11, TILE_VECTORS)
             elif rows == 9 and wide:
-                correlate_row(areas, at, taps, tap, sums, out, side, 9, TILE_VECTORS)
+                correlate_row(areas, at, taps, tap, sums, out, layout, 9, TILE_VECTORS)
             elif wide:
-                correlate_row(areas, at, taps, tap, sums, out, side, 7, TILE_VECTORS)
+                correlate_row(areas, at, taps, tap, sums, out, layout, 7, TILE_VECTORS)
             elif rows == 11:
-                correlate_row(areas, at, taps, tap, sums, out, side, 11, 1)
+                correlate_row(areas, at, taps, tap, sums, out, layout, 11, 1)
             elif rows == 9:
-                correlate_row(areas, at, taps, tap, sums, out, side, 9, 1)
+                correlate_row(areas, at, taps, tap, sums, out, layout, 9, 1)
             else:
-                correlate_row(areas, at, taps, tap, sums, out, side, 7, 1)
+                correlate_row(areas, at, taps, tap, sums, out, layout, 7, 1)
 
 
 @kernel

@@ -4,16 +4,20 @@ numba's own vectoriser leaves loops as short as a row of neurons scalar, and kee
 Arrays must be C-contiguous float32, and indices count elements from the array's start.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic as typed_intrinsic
 from numba.extending import models, overload, register_model
+
+from mv3dclm.geometry.arrays import Floats
 
 _HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 LANES = 16 if _HAS_AVX512 else 8
@@ -23,6 +27,15 @@ TILE_VECTORS = 2 if _HAS_AVX512 else 1
 intrinsic: Any = typed_intrinsic  # Its stubs count the typing context among the arguments of a call.
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FAST = ("fast",)
+
+
+def padded(values: Floats) -> Floats:
+    """Pad the last axis with zeros to whole vectors, and align the rows with cache lines."""
+    shape = (*values.shape[:-1], -(-values.shape[-1] // LANES) * LANES)
+    memory = np.zeros(math.prod(shape) + 16, np.float32)
+    aligned = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+    aligned[..., : values.shape[-1]] = values
+    return aligned
 
 
 class _Vector(types.Type):
@@ -100,12 +113,12 @@ for _operation, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"),
 
 @intrinsic(prefer_literal=True)
 def correlate_row(
-    _: Any, pixels: Any, at: Any, taps: Any, tap_at: Any, sums: Any, sum_at: Any, side: Any, rows: Any, vectors: Any
+    _: Any, pixels: Any, at: Any, taps: Any, tap_at: Any, sums: Any, sum_at: Any, layout: Any, rows: Any, vectors: Any
 ) -> Any:
-    """sums[sum_at + r·k + c] = Σᵢⱼ pixels[at + i·w + j + r] · taps[tap_at + (i·side + j)·k + c].
+    """sums[sum_at + r·k + c] = Σᵢⱼ pixels[at + i·line + j + r·step] · taps[tap_at + (i·n + j)·k + c].
 
-    i, j < `side`, r < `rows` and c < `vectors`·LANES, the last two literal. w and k are the last sizes of `pixels` and
-    `taps`. All the sums stay in registers until the end.
+    `layout` is (m, n, line, step, k). i < m, j < n, r < `rows` and c < `vectors`·LANES, the last two literal. All the
+    sums stay in registers until the end.
     """
     if not isinstance(rows, types.IntegerLiteral) or not isinstance(vectors, types.IntegerLiteral):
         return None
@@ -115,17 +128,14 @@ def correlate_row(
         first_pixel, first_tap, first_sum = (
             _address(context, builder, kind, *values[2 * i : 2 * i + 2]) for i, kind in enumerate(kinds)
         )
-        width, channels = (
-            builder.extract_value(context.make_array(kind)(context, builder, array).shape, kind.ndim - 1)
-            for kind, array in ((pixels, values[0]), (taps, values[2]))
-        )
+        lines, length, line, step, channels = cgutils.unpack_tuple(builder, values[6])
         places = [(r, v) for r in range(rows.literal_value) for v in range(vectors.literal_value)]
         tile = {place: cgutils.alloca_once_value(builder, _IR_VECTOR(None)) for place in places}
-        with cgutils.for_range(builder, values[6]) as i, cgutils.for_range(builder, values[6]) as j:
-            pixel = builder.gep(first_pixel, [builder.add(builder.mul(i.index, width), j.index)])
-            tap = builder.gep(first_tap, [builder.mul(builder.add(builder.mul(i.index, values[6]), j.index), channels)])
+        with cgutils.for_range(builder, lines) as i, cgutils.for_range(builder, length) as j:
+            pixel = builder.gep(first_pixel, [builder.add(builder.mul(i.index, line), j.index)])
+            tap = builder.gep(first_tap, [builder.mul(builder.add(builder.mul(i.index, length), j.index), channels)])
             for (r, v), slot in tile.items():
-                spread = _splat(builder, builder.load(builder.gep(pixel, [number(r)])))
+                spread = _splat(builder, builder.load(builder.gep(pixel, [builder.mul(number(r), step)])))
                 product = builder.fmul(spread, _load(builder, builder.gep(tap, [number(v * LANES)])), flags=_FAST)
                 builder.store(builder.fadd(builder.load(slot), product, flags=_FAST), slot)
         for (r, v), slot in tile.items():
@@ -133,4 +143,4 @@ def correlate_row(
             _store(builder, builder.gep(first_sum, [index]), builder.load(slot))
 
     index = types.intp
-    return types.void(pixels, index, taps, index, sums, index, index, rows, vectors), generate
+    return types.void(pixels, index, taps, index, sums, index, types.UniTuple(index, 5), rows, vectors), generate

@@ -90,11 +90,20 @@ class VisibilityTable:
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class Networks:
-    """ONNX graphs."""
+class Layer:
+    weights: Floats
+    """float16. (side, side, inputs, outputs) for a convolution with a side of 1 or 3, or (inputs, outputs) if dense."""
+    biases: Floats
+    stride: int = 1
+    is_residual: bool = False
 
-    detector: bytes
-    start: bytes
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Networks:
+    """A ReLU follows each layer but the last."""
+
+    detector: tuple[Layer, ...]
+    start: tuple[Layer, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)

@@ -1,4 +1,4 @@
-"""The confidence: logistic regressions on right and wrong fits to held-out people and to scenery."""
+"""The confidence: logistic regressions on right and wrong fits to held-out people, to scenery and to decoys."""
 
 from dataclasses import replace
 
@@ -11,11 +11,13 @@ from mv3dclm.geometry.pose import Pose, angle_between_deg, rotation_from_vector
 from mv3dclm.geometry.shape import Fit
 from mv3dclm.geometry.views import select_view, view_angles
 from mv3dclm.model.values import Calibration, Model
+from mv3dclm.training.decoys import find_decoys
 from mv3dclm.training.degrading import degraded
 from mv3dclm.training.portraits import TILE_PX, Portraits
 from mv3dclm.workers import Progress
 
 _RIGHT_MM, _RIGHT_DEG = 12.0, 25.0
+_DECOY_PICTURES = 20
 _HARSHNESS = 1.4  # Real faces please the experts less than renders do.
 
 
@@ -29,8 +31,9 @@ def _regression(rows: list[tuple[float, ...]]) -> list[float]:
 
 def calibrate(model: Model, portraits: Portraits, fits: int, seed: int, progress: Progress) -> Calibration:
     rng, fitter = np.random.default_rng([seed, fits]), Fitter(model)
+    held_out = np.flatnonzero(portraits.held_out)
     rows: dict[bool, list[tuple[float, ...]]] = {False: [], True: []}
-    for done, number in enumerate(rng.choice(np.flatnonzero(portraits.held_out), fits)):
+    for done, number in enumerate(rng.choice(held_out, fits)):
         portrait, use_network, has_head = portraits[number], done % 2 == 0, rng.random() < 0.7
         if not has_head:
             portrait = replace(portrait, grey=portraits.scenery_cut(rng, TILE_PX))
@@ -49,5 +52,10 @@ def calibrate(model: Model, portraits: Portraits, fits: int, seed: int, progress
             logits = () if estimate.face_logit is None else (estimate.face_logit,)
             rows[use_network].append((estimate.evidence, *logits, float(is_right)))
         progress("Calibrating", done + 1, fits)
+    for _ in range(fits // 8):
+        for portrait, candidate in find_decoys(rng, portraits, held_out, fitter.detector, _DECOY_PICTURES)[:1]:
+            picture = portrait.picture
+            if estimate := fitter.start(picture, candidate.sight(picture)):
+                rows[True].append((estimate.evidence, estimate.face_logit or 0.0, 0.0))
     (a, b), (c, d, e) = _regression(rows[False]), _regression(rows[True])
     return Calibration(experts_alone=(a, b), with_network=(c, d, e))

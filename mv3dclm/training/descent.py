@@ -38,6 +38,7 @@ def descend(
     steps: int,
     seed: int,
     checkpoint: Path,
+    until_share: float = 1.0,
 ) -> Iterator[float]:
     """Train in place, and yield the share done after each step."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -55,7 +56,8 @@ def descend(
             for name, tensor in state.items():
                 tensor.copy_(torch.from_numpy(saved[name]))
     saved_s = time.monotonic()
-    for step in range(done, steps):
+    end = round(until_share * steps)
+    for step in range(done, end):
         pictures, *truth = (torch.from_numpy(each).to(device) for each in batch(np.random.default_rng([seed, step])))
         rate = min((step - done + 1) / 40, 1.0, 1.5 * (1 - step / steps))
         with torch.autocast(device, torch.bfloat16, enabled=has_bfloat16):
@@ -72,7 +74,7 @@ def descend(
                 matrix.mul_(1 - _DECAY * _MATRIX_RATE * rate).sub_(
                     _orthogonalised(ahead).reshape(matrix.shape), alpha=length
                 )
-        if time.monotonic() - saved_s > _CHECKPOINT_EVERY_S:
+        if step + 1 == end or time.monotonic() - saved_s > _CHECKPOINT_EVERY_S:
             with replacing(checkpoint) as scratch:
                 arrays = {name: tensor.cpu().numpy() for name, tensor in state.items()}
                 np.savez(scratch, allow_pickle=False, done=step + 1, **arrays)

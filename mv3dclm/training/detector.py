@@ -16,9 +16,10 @@ from mv3dclm.fit.networks import DETECTED_WIDTHS_PX, DETECTOR_STRIDE_PX, FACE_WI
 from mv3dclm.fit.sight import halved
 from mv3dclm.geometry.arrays import Floats, Ints, Pixels
 from mv3dclm.geometry.views import view_angles
+from mv3dclm.model.values import Layer
 from mv3dclm.training.degrading import degraded
 from mv3dclm.training.descent import Batch, descend
-from mv3dclm.training.layers import Output, as_onnx, convolutions
+from mv3dclm.training.layers import Output, convolutions, stored
 from mv3dclm.training.portraits import Portrait, Portraits
 
 _PLAN = ((16, 2), (16, 2), (16, 1), (48, 2), (48, 1), (48, 1))
@@ -31,8 +32,10 @@ _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 def _paste(rng: Generator, scene: Pixels, portrait: Portrait, is_first: bool) -> tuple[float, ...]:
     """Return the head's x, y, width and roll in the scene."""
     narrowest, widest = DETECTED_WIDTHS_PX
-    ratio = rng.uniform(-0.1, 0.1 + math.log(widest / narrowest)) if rng.random() < 0.85 else rng.uniform(1.4, 2.4)
+    ratio = rng.uniform(-0.1, 0.1 + math.log(widest / narrowest)) if rng.random() < 0.82 else rng.uniform(1.4, 2.4)
     width_px, centre_px = narrowest * math.exp(ratio), rng.uniform(3, _SCENE_PX - 3, 2)
+    if ratio > 1.2:  # Too large to be sought, so that its ears and hair are shown as what is no face.
+        centre_px += rng.uniform(-0.5, 0.5, 2) * width_px
     turn_rad = rng.normal(0, 0.25) if rng.random() < 0.75 else rng.uniform(-1.9, 1.9)
     origin_mm, grey = portrait.pose.translation_mm, halved(portrait.grey)
     alpha = (portrait.regions > 0).astype(np.uint8) * np.uint8(255)
@@ -85,10 +88,12 @@ def _loss(outputs: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
     return (presence + placing) / _SCENES
 
 
-def train_detector(portraits: Portraits, scenes: int, seed: int, checkpoint: Path) -> Steps[float, None, bytes]:
+def train_detector(
+    portraits: Portraits, scenes: int, seed: int, checkpoint: Path
+) -> Steps[float, None, tuple[Layer, ...]]:
     torch.manual_seed(seed)
     output = Output(_PLAN[-1][0], [2, 1, 1, 0.5, 1, 1], [-3, 0, 0, 0.4, 1, 0], is_dense=False)
     network = nn.Sequential(*convolutions(_PLAN), output)
     batch = partial(_batch, portraits, np.flatnonzero(~portraits.held_out))
     yield from descend(network, batch, _loss, max(scenes // _SCENES, 1), seed, checkpoint)
-    return as_onnx(network, (1, 1, "height", "width"))
+    return stored(network)

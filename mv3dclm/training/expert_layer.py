@@ -9,7 +9,8 @@ from torch import nn
 from torch.nn import functional
 
 from mv3dclm.fit.field import edge_matrices
-from mv3dclm.fit.neurons import neuron_gradients, neuron_sums, padded
+from mv3dclm.fit.neurons import neuron_gradients, neuron_sums
+from mv3dclm.fit.simd import padded
 from mv3dclm.geometry.arrays import Floats, Ints
 from mv3dclm.model.values import SUPPORT_PX, WINDOW_PX, ExpertSet
 from mv3dclm.training.recipe import BankRecipe

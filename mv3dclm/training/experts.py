@@ -21,7 +21,7 @@ from mv3dclm.training.portraits import Portraits
 from mv3dclm.training.recipe import BankRecipe
 
 _FACES_A_STEP = 16
-_RATE = 0.02
+_RATE = 0.035
 _LEAST_VISIBLE = 0.05
 _HELD_OUT_FACES = 160
 

@@ -1,12 +1,11 @@
-"""The few layers that both networks are made of, and their ONNX form."""
+"""The few layers that both networks are made of, and their stored form."""
 
 from collections.abc import Sequence
 
-import numpy as np
-import onnx
 import torch
-from onnx import helper, numpy_helper
 from torch import nn
+
+from mv3dclm.model.values import Layer
 
 
 class Convolution(nn.Module):
@@ -51,40 +50,21 @@ def convolutions(plan: Sequence[tuple[int, int]]) -> list[nn.Module]:
 
 
 @torch.no_grad()
-def as_onnx(network: nn.Sequential, input_shape: Sequence[int | str]) -> bytes:
-    nodes: list[onnx.NodeProto] = []
-    constants: list[onnx.TensorProto] = []
+def stored(network: nn.Sequential) -> tuple[Layer, ...]:
+    layers: list[Layer] = []
 
-    def add(kind: str, *inputs: str | torch.Tensor, **attributes: object) -> str:
-        names = []
-        for each in inputs:
-            if isinstance(each, torch.Tensor):
-                constants.append(numpy_helper.from_array(np.array(each.cpu().numpy(), order="C"), f"c{len(constants)}"))
-            names.append(each if isinstance(each, str) else constants[-1].name)
-        nodes.append(helper.make_node(kind, names, [f"v{len(nodes)}"], None, None, None, None, **attributes))
-        return nodes[-1].output[0]
+    def add(weights: torch.Tensor, biases: torch.Tensor | None, stride: int = 1, is_residual: bool = False) -> None:
+        assert biases is not None
+        values = weights.half().cpu().numpy(), biases.cpu().numpy()
+        layers.append(Layer(weights=values[0], biases=values[1], stride=stride, is_residual=is_residual))
 
-    value = "grey"
     for layer in network:
         if isinstance(layer, Convolution):
             fused = nn.utils.fuse_conv_bn_eval(layer.convolve.eval(), layer.normalise.eval())
-            assert fused.bias is not None
-            result = add(
-                "Conv", value, fused.weight, fused.bias, kernel_shape=[3, 3], strides=fused.stride, pads=[1] * 4
-            )
-            value = add("Relu", add("Add", result, value) if layer.is_residual else result)
+            add(fused.weight.permute(2, 3, 1, 0), fused.bias, fused.stride[0], layer.is_residual)
         elif isinstance(layer, Output):
-            weight, bias = layer.dense.weight * layer.scales[:, None], layer.dense.bias * layer.scales + layer.offsets
-            if layer.is_dense:
-                value = add("Gemm", value, weight, bias, transB=1)
-            else:
-                value = add("Conv", value, weight[..., None, None], bias, kernel_shape=[1, 1])
-        elif isinstance(layer, nn.Linear):
-            value = add("Gemm", value, layer.weight, layer.bias, transB=1)
-        else:
-            value = add({nn.Flatten: "Flatten", nn.ReLU: "Relu"}[type(layer)], value)
-    ends = [
-        helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, s) for n, s in (("grey", input_shape), (value, None))
-    ]
-    graph = helper.make_graph(nodes, "network", ends[:1], ends[1:], constants)
-    return bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString())
+            weights = layer.dense.weight.T * layer.scales
+            add(weights if layer.is_dense else weights[None, None], layer.dense.bias * layer.scales + layer.offsets)
+        elif isinstance(layer, nn.Linear):  # Torch flattens channel by channel, and the kernels place by place.
+            add(layer.weight.unflatten(1, (len(layers[-1].biases), -1)).mT.flatten(1).T, layer.bias)
+    return tuple(layers)

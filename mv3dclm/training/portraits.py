@@ -160,7 +160,20 @@ class Portraits:
         return portrait.mirrored(self._mirror) if is_mirrored else portrait
 
     def scenery_cut(self, rng: Generator, side_px: int) -> Pixels:
-        """A square of any size and place out of a picture with no head in it."""
+        """A square with no head in it. A library has few backgrounds, so they are bent, mirrored and mixed."""
+        square, kind = self._plain_cut(rng, side_px), rng.random()
+        if kind < 0.25:
+            knots = side_px * (rng.normal(0.5, 0.4, (*rng.integers(2, 7, 2), 2)) * rng.uniform(0.1, 1, 2))
+            places = cv2.resize(knots.astype(np.float32), square.shape, interpolation=cv2.INTER_CUBIC)
+            square = np.asarray(cv2.remap(square, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))  # type: ignore[call-overload]
+        elif kind < 0.32:
+            square[:, : side_px // 2] = square[:, : -(side_px // 2) - 1 : -1]
+        elif kind < 0.55:
+            blobs = cv2.resize(rng.random(rng.integers(2, 9, 2)), square.shape, interpolation=cv2.INTER_CUBIC)
+            square = np.where(blobs > 0.5, self.scenery_cut(rng, side_px), square)
+        return 255 - square if rng.random() < 0.15 else square
+
+    def _plain_cut(self, rng: Generator, side_px: int) -> Pixels:
         scenery = self.scenery[rng.integers(len(self.scenery))]
         size_px = round(len(scenery) * 0.22 ** rng.random())
         top, left = rng.integers(len(scenery) - size_px + 1, size=2).tolist()

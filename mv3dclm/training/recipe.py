@@ -43,10 +43,10 @@ def _baselines(shared_faces: int, own_faces: int) -> dict[BankName, BankRecipe]:
 
 
 FULL = Recipe(
-    start_crops=8_000_000,
-    detector_scenes=1_200_000,
+    start_crops=3_200_000,
+    detector_scenes=1_000_000,
     banks={
-        "default": BankRecipe(objective="softmax", neurons=32, shared_faces=60_000, own_faces=20_000),
+        "default": BankRecipe(objective="softmax", neurons=16, shared_faces=40_000, own_faces=10_000),
         **_baselines(5000, 1500),
     },
     calibration_fits=4000,

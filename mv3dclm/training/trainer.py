@@ -25,6 +25,7 @@ from mv3dclm.model.values import (
     Calibration,
     ExpertBank,
     ExpertSet,
+    Layer,
     Model,
     Networks,
     VisibilityTable,
@@ -40,7 +41,7 @@ from mv3dclm.workers import Progress, silent
 lazy from mv3dclm.training.calibration import calibrate
 lazy from mv3dclm.training.detector import train_detector
 lazy from mv3dclm.training.experts import train_experts
-lazy from mv3dclm.training.start_network import train_start_network
+lazy from mv3dclm.training.start_network import EARLY_SHARE, train_start_network
 lazy from mv3dclm.training.templates import train_templates
 
 _MOST_SHAPE_SHARDS = 300
@@ -70,7 +71,7 @@ def train(
     Finished stages lie in the folder `OUTPUT.training` until the end, and the same call goes on from them. A folder
     named as `work` takes its place and is kept, so that a later recipe trains only what it changes.
     """
-    if not all(map(find_spec, ("torch", "onnx", "sklearn"))):
+    if not all(map(find_spec, ("torch", "sklearn"))):
         raise SetupError("Training needs the `train` extra of mv3dclm: install `.[train]`.")
     output, rendered = Path(output), [RenderedSet(each) for each in ([sets] if isinstance(sets, Path | str) else sets)]
     if output.is_dir():
@@ -84,8 +85,6 @@ def train(
 
     def stage(name: str, function: Callable[..., Generator[float, None, Any]], cost: float, **settings: Any) -> Stage:
         path = folder / f"{name}-{fingerprint(settings)}.msgpack"
-        if name in {"start", "detector"}:
-            settings["checkpoint"] = path.with_suffix(".npz")
         return Stage(path, partial(_on_portraits, folder, ground.scheme, function, settings), cost)
 
     def expert_stages(bank: BankRecipe) -> list[list[Stage]]:
@@ -99,23 +98,34 @@ def train(
 
     points_mm, seed = ground.shape.mean_mm[: ground.scheme.count], recipe.seed
     crops, scenes = recipe.start_crops, recipe.detector_scenes
-    start = stage("start", train_start_network, 3e-4 * crops, points_mm=points_mm, crops=crops, seed=seed)
-    detector = stage("detector", train_detector, 5e-4 * scenes, scenes=scenes, seed=seed)
+    checkpoints = (
+        folder / f"start-{fingerprint(crops, scenes, seed)}.npz",
+        folder / f"detector-{fingerprint(scenes, seed)}.npz",
+    )
+    start_network = partial(train_start_network, points_mm=points_mm, checkpoint=checkpoints[0])
+    early = stage(f"early-{checkpoints[0].stem}", start_network, 9e-4 * EARLY_SHARE * crops, crops=crops, seed=seed)
+    detector = stage(
+        "detector", partial(train_detector, checkpoint=checkpoints[1]), 9e-4 * scenes, scenes=scenes, seed=seed
+    )
+    run_stages([early, detector], "Training the detector", workers, progress)
+
+    cost, detector_layers = 1e-3 * (1 - EARLY_SHARE) * crops, detector.result(tuple[Layer, ...])
+    start = stage("start", start_network, cost, crops=crops, seed=seed, detector=detector_layers)
     banks = {name: expert_stages(bank) for name, bank in recipe.banks.items()}
-    stages = [start, detector, *(each for scales in banks.values() for columns in scales for each in columns)]
+    stages = [start, *(each for scales in banks.values() for columns in scales for each in columns)]
     templates = {
         view: stage("templates", train_templates, 4e-3 * wanted.faces, view=view, recipe=wanted, seed=seed)
         for view in trained_views(ground.scheme)
         if (wanted := recipe.templates)
     }
-    run_stages([*stages, *templates.values()], "Training", workers, progress)
+    run_stages([*stages, *templates.values()], "Training the rest", workers, progress)
 
     model = Model(
         scheme=ground.scheme,
         shape=ground.shape,
         visibility=ground.visibility,
         banks={name: _bank(recipe.banks[name], scales) for name, scales in banks.items()},
-        networks=Networks(detector=detector.result(bytes), start=start.result(bytes)),
+        networks=Networks(detector=detector_layers, start=start.result(tuple[Layer, ...])),
         calibration=_UNCALIBRATED,
         origin=_origin(rendered, recipe),
         templates={view: each.result(tuple[AppearanceModel, ...]) for view, each in templates.items()} or None,
