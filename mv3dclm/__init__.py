@@ -4,6 +4,8 @@ lazy from mv3dclm.errors import InputError, SetupError
 lazy from mv3dclm.geometry.camera import Camera
 lazy from mv3dclm.importing.importer import import_heads
 lazy from mv3dclm.model.file import load_model
+lazy from mv3dclm.studies.comparison import compare
+lazy from mv3dclm.studies.evaluation import evaluate
 lazy from mv3dclm.synth.dataset import RenderedSet
 lazy from mv3dclm.synth.exporting import export
 lazy from mv3dclm.synth.rendering import render
@@ -20,9 +22,11 @@ __all__ = [
     "RenderedSet",
     "SetupError",
     "Tracker",
+    "compare",
     "demo",
     "detect",
     "detect_files",
+    "evaluate",
     "export",
     "import_heads",
     "load_model",

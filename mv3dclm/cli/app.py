@@ -2,7 +2,7 @@
 
 import typer
 
-from mv3dclm.cli import importing, synthesis, tracking, training
+from mv3dclm.cli import importing, studies, synthesis, tracking, training
 from mv3dclm.workers import use_one_thread
 
 app = typer.Typer(
@@ -19,3 +19,5 @@ app.command("import")(importing.import_heads)
 app.command()(synthesis.render)
 app.command()(synthesis.export)
 app.command()(training.train)
+app.command()(studies.evaluate)
+app.command()(studies.compare)

@@ -3,11 +3,12 @@
 from mv3dclm.errors import InputError
 lazy from mv3dclm.fit.clm import Clm, ClmSettings, Refiner
 lazy from mv3dclm.fit.optimisers import OPTIMISERS
-lazy from mv3dclm.fit.templates import Search, Templates
+lazy from mv3dclm.fit.search import Search
+lazy from mv3dclm.fit.templates import Templates
 lazy from mv3dclm.model.values import BankName, Model
 
 DEFAULT_METHOD = "clnf"
-_CLM_METHODS: dict[str, tuple[BankName, bool]] = {
+CLM_METHODS: dict[str, tuple[BankName, bool]] = {
     "clnf": ("default", False),
     "lnf-rlms": ("default", True),
     "svr-nurlms": ("svr", False),
@@ -16,16 +17,19 @@ _CLM_METHODS: dict[str, tuple[BankName, bool]] = {
     "paper-lnf-rlms": ("lnf", True),
     "paper-clnf-no-edges": ("lnf-no-edges", False),
 }
+"""Each one's bank of experts, and whether all points weigh the same."""
 TEMPLATE_METHODS = ("gauss-newton", "fastncc", "powell", "nelder-mead")
-METHODS = (*_CLM_METHODS, *TEMPLATE_METHODS)
+METHODS = (*CLM_METHODS, *TEMPLATE_METHODS)
+
+
+def clm(model: Model, method: str) -> Clm:
+    bank, is_uniform = CLM_METHODS[method]
+    if bank not in model.banks:
+        raise InputError(f"the method {method} needs the `{bank}` experts, which this model was trained without")
+    return Clm(model, ClmSettings(bank, is_uniform))
 
 
 def refiner(model: Model, method: str) -> Refiner:
     if method not in METHODS:
         raise InputError(f"{method!r} is no method; choose from {', '.join(METHODS)}")
-    if method in TEMPLATE_METHODS:
-        return Search(model, Templates(model), OPTIMISERS[method])
-    bank, is_uniform = _CLM_METHODS[method]
-    if bank not in model.banks:
-        raise InputError(f"the method {method} needs the `{bank}` experts, which this model was trained without")
-    return Clm(model, ClmSettings(bank, is_uniform))
+    return Search(model, Templates(model), OPTIMISERS[method]) if method in TEMPLATE_METHODS else clm(model, method)

@@ -38,10 +38,10 @@ class Pyramid:
     def level(self, scale: int) -> Floats:
         """(1, h, w) float32, as `sample` takes it."""
         if scale not in self._levels:
-            detail = cv2.GaussianBlur(self._greys[scale].astype(np.float32), (3, 3), 0)
+            detail: np.ndarray = cv2.GaussianBlur(self._greys[scale].astype(np.float32), (3, 3), 0)
             detail -= cv2.blur(detail, _NEIGHBOURHOOD_PX)
             detail /= cv2.blur(np.abs(detail), _NEIGHBOURHOOD_PX) + np.float32(self._floor)
-            self._levels[scale] = np.asarray(detail)[None]
+            self._levels[scale] = detail[None]
         return self._levels[scale]
 
     def corners_px(self, scale: int, places_mm: Floats) -> Floats:

@@ -1,16 +1,13 @@
-"""The multi-view PCA CLM: synthesise a template for the patches, then optimise their match, from coarse to fine."""
+"""The PCA templates: for the patches at a fit, synthesise the nearest strip that a view's appearance model allows."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
 from mv3dclm.errors import InputError
-from mv3dclm.fit.belief import Belief
-from mv3dclm.fit.clm import Effort, Refined
-from mv3dclm.fit.objective import Gaussian, Match, Objective, Optimiser
-from mv3dclm.fit.projection import Projector, moved
+from mv3dclm.fit.objective import Match
+from mv3dclm.fit.search import Matcher
 from mv3dclm.fit.sight import Picture, Sight
 from mv3dclm.fit.strips import Pyramid, sample
 from mv3dclm.geometry.arrays import Floats, Ints
@@ -18,8 +15,6 @@ from mv3dclm.geometry.shape import Fit
 from mv3dclm.geometry.views import FRONTAL_VIEW, mirrored_view
 from mv3dclm.model.values import PATCH_PX, PYRAMID_MM_PER_PX, AppearanceModel, Model
 
-SCALES = {Effort.GUIDED: (1, 1, 2, 2), Effort.ALONE: (0, 1, 1, 2), Effort.THOROUGH: (0, 1, 2, 2)}
-"""The scale of each of a frame's four iterations."""
 _TRUST = [0.3, 0.5, 1.0]  # By scale. Coarse patches overlap, so that their errors are partly the same error.
 
 
@@ -51,16 +46,6 @@ class Appearance:
         return self.mean + (weights @ self.modes).reshape(self.mean.shape)
 
 
-class Matcher(Protocol):
-    def __call__(self, scale: int, places_mm: Floats, jacobian: Floats, /) -> Match:
-        """What one iteration matches, given `Projector.linearise` of the present fit."""
-
-
-class Matchers(Protocol):
-    def __call__(self, picture: Picture, sight: Sight, start: Fit, view: int, places_mm: Floats, /) -> Matcher:
-        """Prepare for one head in one picture."""
-
-
 class Templates:
     """The `Matchers` of a model's PCA templates. With `single_view`, the frontal ones serve for every pose."""
 
@@ -81,8 +66,10 @@ class Templates:
         pyramid = Pyramid(partial(picture.cut, sight), places_mm)
         in_picture = picture.shows(sight.points_camera_mm(places_mm))
 
-        def match(scale: int, places_mm: Floats, jacobian: Floats) -> Match:
+        def match(scale: int, places_mm: Floats, jacobian: Floats) -> Match | None:
             model, level = self.appearance(view, scale), pyramid.level(scale)
+            if not in_picture[model.points].any():
+                return None
             corners_px = pyramid.corners_px(scale, places_mm[model.points])
             mask = model.mask * in_picture[model.points, None, None]
             template = model.synthesise(sample(level, corners_px, PATCH_PX), mask)
@@ -91,29 +78,3 @@ class Templates:
             return Match(level, corners_px, motion_px, template, weights)
 
         return match
-
-
-class Search:
-    """The `Refiner` that gives an optimiser one objective after another."""
-
-    def __init__(self, model: Model, matchers: Matchers, optimiser: Optimiser) -> None:
-        self._matchers, self._optimiser, self._projector = matchers, optimiser, Projector(model.shape, model.scheme)
-        self.evaluations = 0
-        """Of all objectives so far."""
-
-    def __call__(self, picture: Picture, start: Fit, view: int, belief: Belief, effort: Effort, /) -> Refined:
-        sight = Sight.of(start.pose)
-        seen, matcher = sight.seen(start), None
-        for scale in SCALES[effort]:
-            places_mm, jacobian = self._projector.linearise(seen, sight.distance_mm)
-            matcher = matcher or self._matchers(picture, sight, start, view, places_mm)
-            match = matcher(scale, places_mm, jacobian)
-            if not match.weights.any():
-                continue
-            prior = belief.prior(sight, seen, len(places_mm))
-            objective = Objective(match, Gaussian.of(prior, places_mm, jacobian))
-            seen = moved(seen, step := self._optimiser(objective))
-            self.evaluations += objective.evaluations
-            if not np.isfinite(step).all():
-                break
-        return Refined(sight.in_camera(seen))
