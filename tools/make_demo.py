@@ -19,9 +19,10 @@ from mv3dclm.media.video_writer import VideoWriter
 from mv3dclm.workers import use_one_thread
 
 VIDEO = shipped("demo.mp4")
-PICTURE = Path(__file__).parent.parent / "docs" / "images" / "turn.jpg"
-SHOWN_FRAMES = (39, 60, 80, 102, 119)
-CELL_PX = (200, 250)
+PICTURE = Path(__file__).parent.parent / "docs" / "images" / "turn.png"
+SHOWN_FRAMES = (39, 62, 80, 98, 119)
+CELL_PX = (250, 320)
+SKULL_HEAD_MM = np.array([[0.0, 0.0, 45.0]])
 
 
 def make_video() -> None:
@@ -40,8 +41,8 @@ def make_picture() -> None:
             faces = tracker.update(frame.grey, frame.time_s)
             if frame.number in SHOWN_FRAMES:
                 draw_faces(frame.pixels, faces, tracker.model.scheme, tracker.camera)
-                centre_x = tracker.camera.project(faces[0].pose.translation_mm[None])[0, 0]
-                cells.append(cv2.getRectSubPix(frame.pixels, CELL_PX, (round(centre_x) + 0.5, 165.5)))
+                centre_x = tracker.camera.project(faces[0].pose.apply(SKULL_HEAD_MM))[0, 0]
+                cells.append(cv2.getRectSubPix(frame.pixels, CELL_PX, (round(centre_x) + 0.5, CELL_PX[1] / 2 - 0.5)))
     write_picture(PICTURE, np.hstack(cells))
 
 
