@@ -12,6 +12,7 @@ from mv3dclm.tracking.smoothing import Smoother
 _RETRY_FRAMES = 8
 _FURTHEST_OUTSIDE, _LONGEST_JUMP, _GREATEST_ZOOM = 0.15, 0.8, 1.6  # The first two in face widths.
 _NARROWEST_PX = 10.0
+_SURE_ODDS = 9.0  # Times the odds of the threshold, so 0.9 for 0.5.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,11 @@ class Rules:
     threshold: float
     smoothing: float
     use_network: bool
+
+    def is_sure_of(self, estimate: Estimate) -> bool:
+        """A search tries thousands of places in a video, so some that are no face pass the threshold by chance."""
+        confidence = estimate.confidence
+        return confidence * (1 - self.threshold) >= _SURE_ODDS * self.threshold * (1 - confidence)
 
 
 def is_in_view(disc: Disc, picture: Picture) -> bool:
@@ -36,6 +42,8 @@ class Head:
         self.estimate, self.disc = estimate, disc_px(estimate.fit.pose, picture.camera)
         """The last good fit, unsmoothed."""
         self.missed_frames, self.seen_frames = 0, 1
+        self.was_sure = rules.is_sure_of(estimate)
+        """In any frame so far."""
         self.forget()
 
     def forget(self) -> None:
@@ -69,6 +77,7 @@ class Head:
         else:
             self.estimate, self.disc = found
             self.missed_frames, self.seen_frames = 0, self.seen_frames + 1
+            self.was_sure = self.was_sure or self._rules.is_sure_of(self.estimate)
             self._identity.learn(self.estimate)
 
     def smoothed(self, step_s: float) -> Estimate:

@@ -8,7 +8,8 @@ from itertools import count
 from mv3dclm.fit.finding import Disc, overlap
 from mv3dclm.tracking.head import Head
 
-_REACH = 1.2  # In face widths.
+_REACH, _LONGEST_REACH = 1.2, 4.0  # In face widths.
+_WALK_WIDTHS_PER_S, _PASSING_S = 8.0, 2.0
 _OWNER_BONUS = 0.3
 _CLAIM_S, _SETTLE_S, _MOVE_S, _BYSTANDER_S = 0.5, 2.0, 30.0, 10.0
 _ESTABLISHED_FRAMES = 3
@@ -41,7 +42,14 @@ class Seat:
         return not self.head.missed_frames
 
     def distance(self, disc: Disc) -> float:
+        if self.is_taken:
+            return _apart(disc, self.home)
         return min(_apart(disc, self.head.disc), _apart(disc, self.home)) - _OWNER_BONUS * (self.id is not None)
+
+    def reach(self, head: Head) -> float:
+        """How far off a face may be and belong here. Someone who passes behind another moves on unseen."""
+        is_passing = self.id is not None and head.was_sure and self.unseen_s < _PASSING_S
+        return min(_REACH + is_passing * _WALK_WIDTHS_PER_S * self.unseen_s, _LONGEST_REACH)
 
     def stay(self, step_s: float) -> None:
         if not overlap(self.head.disc, self.spot):
@@ -70,20 +78,26 @@ class Seating:
 
     @property
     def is_sure(self) -> bool:
-        return self.is_full and not any(seat.may_be for seat in self.seats)
+        return self.is_full and all(seat.head.was_sure and not seat.may_be for seat in self.seats)
 
-    def admit(self, heads: list[Head], was_there: Callable[[Disc], bool]) -> None:
-        """Seat new faces. One that `was_there` in the last frame is not the person who was just lost elsewhere."""
+    def admit(self, heads: list[Head], was_there: Callable[[Disc], bool], *, is_first: bool = False) -> None:
+        """Seat new faces. One that `was_there` in the last frame is not the person who was just lost elsewhere.
+
+        A doubtful face counts only where one is expected: near a vacant seat, or in the first frame.
+        """
         vacant = frozenset(seat.id for seat in self.seats if seat.id is not None and not seat.is_taken)
-        heads = sorted(self._returned(heads, vacant), key=lambda head: -head.disc.width_px)
-        room = min(len(heads), self._most_faces - len(self.seats))
-        for head in sorted(heads[: int(room)], key=lambda head: head.disc.centre_px[0]):
+        heads = [head for head in self._returned(heads, vacant) if head.was_sure or is_first]
+        heads.sort(key=lambda head: (not head.was_sure, -head.disc.width_px))
+        room = int(min(len(heads), self._most_faces - len(self.seats)))
+        for head in sorted(heads[:room], key=lambda head: head.disc.centre_px[0]):
             self.seats.append(Seat(self._unused_id(), head, head.disc, head.disc, may_be=vacant))
         self.seats.sort(key=lambda seat: seat.id or 0)
-        for head in heads[int(room) :]:
+        for head in (head for head in heads[room:] if head.was_sure):
             least_missed = 2 if was_there(head.disc) else 1
             if free := [seat for seat in self.seats if seat.head.missed_frames >= least_missed]:
                 self._take(min(free, key=lambda seat: seat.distance(head.disc)), head, vacant)
+            elif doubted := [seat for seat in self.seats if not seat.head.was_sure]:
+                self._take(doubted[0], head, vacant)
             else:
                 self._stand_by(head)
 
@@ -94,7 +108,7 @@ class Seating:
             for seat in self.seats + self.bystanders
             if not seat.is_taken or (seat.may_be and not overlap(seat.head.disc, seat.home))
             for head in heads
-            if (distance := _apart(head.disc, seat.home) if seat.is_taken else seat.distance(head.disc)) < _REACH
+            if (distance := seat.distance(head.disc)) < seat.reach(head)
         ]
         waiting, given = list(heads), set()
         for _, head, seat in sorted(offers, key=lambda offer: offer[0]):
@@ -123,6 +137,7 @@ class Seating:
     def pass_time(self, step_s: float) -> None:
         """Call once a frame, after all heads are placed."""
         for seat in self.seats:
+            seat.unseen_s = 0.0 if seat.is_taken else seat.unseen_s + step_s
             if seat.is_taken:
                 seat.stay(step_s)
                 if seat.may_be and seat.spot_s > _CLAIM_S:

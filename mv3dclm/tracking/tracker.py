@@ -4,6 +4,7 @@ import math
 from typing import Literal, Unpack
 
 from mv3dclm.errors import InputError
+from mv3dclm.fit.clm import Effort
 from mv3dclm.fit.finding import Disc, confirm, level_of, overlap
 from mv3dclm.fit.networks import Candidate
 from mv3dclm.fit.sight import Picture
@@ -21,7 +22,7 @@ from mv3dclm.tracking.smoothing import NOMINAL_STEP_S
 # The detector's pixels for each frame: with no face in sight, with room for one more, and with every id on a face.
 _EMPTY_BUDGET_PX, _ROOM_BUDGET_PX, _FULL_BUDGET_PX = 20_000, 8_000, 1_200
 _SWEEP_PAUSE_FRAMES = 10
-_SWEEP_MISSES, _STEP_MISSES = 6, 2
+_MOST_MISSES = {Effort.THOROUGH: 6, Effort.GUIDED: 2}  # In a sweep of the whole frame, and in a step of the search.
 _FOLLOWED_BYSTANDERS = 4
 
 
@@ -54,7 +55,7 @@ class Tracker:
         self._seating = Seating(self._most_faces)
         self._size_px = (0, 0)
         self._time_s: float | None = None
-        self._frames_since_sweep = 0
+        self._frames_since_sweep = _SWEEP_PAUSE_FRAMES
 
     @property
     def camera(self) -> Camera:
@@ -71,10 +72,10 @@ class Tracker:
 
         `time_s` keeps smoothing right at other rates than 30 frames a second. A frame of another size starts afresh.
         """
-        pixels, seating = checked_pixels(image), self._seating
+        pixels = checked_pixels(image)
         if is_first := pixels.shape[:2] != self._size_px:
             self._begin(pixels)
-            seating = self._seating
+        seating = self._seating
         step_s = NOMINAL_STEP_S if time_s is None or self._time_s is None else time_s - self._time_s
         step_s, self._time_s = step_s if step_s > 0 else NOMINAL_STEP_S, time_s
         picture = Picture(pixels, self._camera)
@@ -128,55 +129,52 @@ class Tracker:
         seating, search = self._seating, self._search
         self._frames_since_sweep += 1
         lost = [seat.head for seat in seating.seats if seat.head.missed_frames == 1]
-        is_shaken = bool(lost) or (is_cut and not seating.is_full and any(seat.is_taken for seat in seating.seats))
+        shaken = lost or (self._present() if is_cut and not seating.is_full else [])
         if is_first:
-            self._sweep(picture, search.levels.start)
-        elif is_shaken and self._frames_since_sweep >= _SWEEP_PAUSE_FRAMES:
-            self._sweep(picture, min(level_of(head.disc.width_px) for head in lost or self._present()) - 1)
+            heads = self._swept(picture, search.levels.start, [])
+        elif shaken and self._frames_since_sweep >= _SWEEP_PAUSE_FRAMES:
+            heads = self._swept(picture, min(level_of(head.disc.width_px) for head in shaken) - 1, [])
+            self._frames_since_sweep = 0
         elif seating.is_sure:
-            self._admit(self._confirmed(picture, search.step(picture.pixels, _FULL_BUDGET_PX, None), _STEP_MISSES))
+            heads = self._confirmed(picture, search.step(picture.pixels, _FULL_BUDGET_PX, None), Effort.GUIDED, [])
         else:
             budget_px = _ROOM_BUDGET_PX if self._present() else _EMPTY_BUDGET_PX
-            candidates = search.step(picture.pixels, budget_px, self._changes)
-            if heads := self._confirmed(picture, candidates, _STEP_MISSES):
-                if seating.seats:
-                    self._admit(heads)
-                else:  # The first faces are numbered together, wherever the search happened to be.
-                    self._sweep(picture, level_of(heads[0].disc.width_px) - 1, heads)
+            heads = self._confirmed(picture, search.step(picture.pixels, budget_px, self._changes), Effort.GUIDED, [])
+            if not seating.seats and any(head.was_sure for head in heads):
+                # The first faces are numbered together, wherever the search happened to be.
+                heads = self._swept(picture, level_of(heads[0].disc.width_px) - 1, heads)
+        if heads:
+            seating.admit(heads, self._changes.was_there, is_first=is_first)
 
-    def _sweep(self, picture: Picture, finest: int, heads: list[Head] | None = None) -> None:
+    def _swept(self, picture: Picture, finest: int, heads: list[Head]) -> list[Head]:
         """Search the whole frame now, from large faces to small, but not for much smaller ones than are enough."""
-        heads, room = heads or [], self._most_faces - len(self._present())
+        room = self._most_faces - len(self._present())
         for halvings in reversed(self._search.levels):
             if halvings < finest:
                 break
-            heads += self._confirmed(picture, self._search.level(picture.pixels, halvings), _SWEEP_MISSES, heads)
-            if heads and len(heads) >= room:
-                finest = max(finest, level_of(max(head.disc.width_px for head in heads)) - 1)
-        self._admit(heads)
-        self._frames_since_sweep = 0 if self._frames_since_sweep > 1 else _SWEEP_PAUSE_FRAMES
+            heads += self._confirmed(picture, self._search.level(picture.pixels, halvings), Effort.THOROUGH, heads)
+            widths_px = [head.disc.width_px for head in heads if head.was_sure]
+            if widths_px and len(widths_px) >= room:
+                finest = max(finest, level_of(max(widths_px)) - 1)
+        return heads
 
     def _present(self) -> list[Head]:
         return [seat.head for seat in self._seating.seats if seat.is_taken]
 
     def _confirmed(
-        self, picture: Picture, candidates: list[Candidate], most_misses: int, unseated: list[Head] | None = None
+        self, picture: Picture, candidates: list[Candidate], effort: Effort, unseated: list[Head]
     ) -> list[Head]:
         if not candidates:
             return []
-        known, is_full = [head.disc for head in self._present() + (unseated or [])], self._seating.is_full
+        known, is_full = [head.disc for head in self._present() + unseated], self._seating.is_full
         for seat in self._seating.bystanders:
             if seat.is_taken or (is_full and any(overlap(each, seat.head.disc) for each in candidates)):
                 seat.unseen_s = 0.0
                 known.append(seat.head.disc)
-        estimates = confirm(self._fitter, picture, candidates, self.settings.threshold, known, most_misses=most_misses)
+        threshold, narrowest_px = self.settings.threshold, self.settings.min_face_px or 0
+        estimates = confirm(self._fitter, picture, candidates, threshold, known, effort, _MOST_MISSES[effort])
         heads = (Head(self._rules, estimate, picture) for estimate in estimates)
-        narrowest_px = self.settings.min_face_px or 0
         return [head for head in heads if head.disc.width_px >= narrowest_px and is_in_view(head.disc, picture)]
-
-    def _admit(self, heads: list[Head]) -> None:
-        if heads:
-            self._seating.admit(heads, self._changes.was_there)
 
 
 def _claim(head: Head) -> tuple[int, float]:
