@@ -141,4 +141,6 @@ def _built(source: Source, points_file: Path, settings: Settings) -> Built:
         built = scan_head(scan, labelling, settings)
     except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{source.file}: cannot be made into a head ({error})") from error
-    return replace(built, notes=(f"points from {labelling.landmarks.source}", *built.notes))
+    origin = labelling.landmarks.source
+    told = "points found by the shipped model" if origin == scan.path else f"points from {origin}"
+    return replace(built, notes=(told, *built.notes))

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from mv3dclm.errors import InputError
-from mv3dclm.geometry.arrays import Floats
 from mv3dclm.geometry.scheme import IBUG68, Scheme
 from mv3dclm.importing.placing import fit_average_face, fixes_a_frame
 from mv3dclm.importing.point_files import Marks, file_beside, read_marks
 from mv3dclm.importing.scan import Scan
 from mv3dclm.importing.settings import Settings
+lazy from mv3dclm.importing.landmarking import find_landmarks
 
-_SURE = 0.5
+_SURE = 0.75
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,18 +48,19 @@ def label(scan: Scan, file: Path | None, settings: Settings) -> Labelling:
     elif own and fixes_a_frame(list(pairs.values())):
         return Labelling(own, _spread_out(own[list(pairs)]), list(pairs.values()))
     else:
-        points, sureness = _search(scan, own)
-        guides = Marks(scan.path, points)
-        doubts = [f"the search for its landmarks is only {sureness:.0%} sure"] if sureness < _SURE else []
+        guides, doubts = _search(scan, own)
     return Labelling(own or guides[order or []], guides, list(range(IBUG68.count)), doubts)
 
 
-def _search(scan: Scan, own: Marks | None) -> tuple[Floats, float]:
-    """For a scan whose files give none: the (68, 3) iBUG points in its coordinates, and a sureness from 0 to 1."""
-    cause = "no landmark file lies beside it"
-    if own:
-        cause = "nothing tells its front; name three points of the scheme under [ibug], or give its iBUG points"
-    raise InputError(f"{scan.path}: {cause} (such as {scan.path.stem}_ibug68.txt; see docs/importing.md)")
+def _search(scan: Scan, own: Marks | None) -> tuple[Marks, list[str]]:
+    """For a scan whose files give no iBUG points: those that the fitter finds, and any doubt of them."""
+    if (found := find_landmarks(scan)) is None:
+        other_way = "name three points of the scheme under [ibug], or " * bool(own)
+        raise InputError(
+            f"{scan.path}: no face was found on it; {other_way}put its landmarks beside it "
+            f"(such as {scan.path.stem}_ibug68.txt; see docs/importing.md)"
+        )
+    return found.marks, [f"the search for its landmarks is only {found.sureness:.0%} sure"] * (found.sureness < _SURE)
 
 
 def check_count(marks: Marks, scheme: Scheme) -> Marks:

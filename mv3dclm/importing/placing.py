@@ -8,6 +8,7 @@ from scipy.interpolate import RBFInterpolator
 from mv3dclm.errors import InputError
 from mv3dclm.geometry.arrays import Floats
 from mv3dclm.importing.point_files import Marks
+from mv3dclm.importing.scan import Scan
 from mv3dclm.importing.starter import average_features_mm
 
 _UNITS_MM = (1.0, 10.0, 25.4, 1000.0)
@@ -33,6 +34,11 @@ class Placement:
 
     def to_head(self, points: Floats) -> Floats:
         return self.turned(points - self.origin)
+
+    def of(self, scan: Scan) -> Scan:
+        """The scan in the head's frame. Vertices that are not finite go far away."""
+        morphs_mm = {name: self.turned(each).astype("f4") for name, each in scan.morphs.items()}
+        return replace(scan, vertices=np.nan_to_num(self.to_head(scan.vertices), nan=1e6), morphs=morphs_mm)
 
     def turned(self, offsets: Floats) -> Floats:
         return self.unit_mm * offsets @ self.head_from_scan.T

@@ -40,6 +40,16 @@ class Scan:
     def of_part(self, part: Part) -> Bools:
         return np.isin(self.material, [number for number, look in enumerate(self.looks) if look.part == part])
 
+    def is_colourless(self) -> bool:
+        """Exporters give a mesh without colours one flat material, or grey ones."""
+        textures = [
+            texture for number in np.unique(self.material) if (texture := self.looks[number].texture) is not None
+        ]
+        if self.colours is not None or any((texture != texture[0, 0]).any() for texture in textures):
+            return False
+        colours = {tuple(texture[0, 0].tolist()) for texture in textures}
+        return len(colours) <= 1 or all(max(colour) - min(colour) <= 8 for colour in colours)
+
     def only(self, triangles: Bools | Ints) -> Scan:
         return replace(
             self,
@@ -66,6 +76,14 @@ def texels(texture: Pixels, uv: Floats) -> Floats:
     at = (1 - uv[:, 1] % 1) * texture.shape[0] - 0.5, uv[:, 0] % 1 * texture.shape[1] - 0.5
     planes = texture.transpose(2, 0, 1)
     return np.column_stack([map_coordinates(plane, at, float, order=1, mode="nearest") for plane in planes]) / 255
+
+
+def extent(vertices: Floats) -> tuple[Floats, float]:
+    """The middle and the diagonal of the box around (v, 3) vertices, less the specks that scanners leave far off."""
+    vertices = vertices[np.isfinite(vertices).all(axis=1)]
+    low, high = np.quantile(vertices, (0.02, 0.98), axis=0)
+    near = vertices[((vertices - (low + high) / 2) ** 2).sum(axis=1) <= 4 * ((high - low) ** 2).sum()]
+    return (near.min(axis=0) + near.max(axis=0)) / 2, float(np.linalg.norm(np.ptp(near, axis=0)))
 
 
 def area_normals(vertices: Floats, triangles: Ints) -> Floats:

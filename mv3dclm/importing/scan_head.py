@@ -9,7 +9,6 @@ from scipy.spatial import KDTree
 from mv3dclm.errors import InputError
 from mv3dclm.geometry.arrays import Floats, Ints
 from mv3dclm.geometry.scheme import IBUG68
-from mv3dclm.heads.anchoring import nearest_on_surface
 from mv3dclm.heads.head import Anchors, Head, Part
 from mv3dclm.importing.assembling import assemble
 from mv3dclm.importing.atlas import unwrap
@@ -22,6 +21,7 @@ from mv3dclm.importing.point_files import Marks
 from mv3dclm.importing.reducing import reduced
 from mv3dclm.importing.scan import Look, Scan
 from mv3dclm.importing.settings import Settings
+from mv3dclm.importing.snapping import Skin
 from mv3dclm.importing.starter import average_features_mm, starter_head
 from mv3dclm.importing.tidying import cropped, facing_out, welded
 
@@ -47,12 +47,11 @@ def scan_head(scan: Scan, labelling: Labelling, settings: Settings) -> Built:
         notes.append(f"no usual unit fits, so it has the average size (--unit-mm {placement.unit_mm:.4g})")
     if odd := np.array(labelling.ibug)[placement.misses_mm > _ODD_PLACE_MM[labelling.ibug]].tolist():
         doubts.append(f"iBUG points {_listed(odd)} are far from their usual places")
-    morphs_mm = {_unit_name(name): placement.turned(each).astype("f4") for name, each in scan.morphs.items()}
-    scan = cropped(replace(scan, vertices=np.nan_to_num(placement.to_head(scan.vertices), nan=1e6), morphs=morphs_mm))
-    scan, stand_in = welded(scan)
+    scan = cropped(placement.of(scan))
+    scan, stand_in = welded(replace(scan, morphs={_unit_name(name): each for name, each in scan.morphs.items()}))
     landmarks, features = _anchored(scan, stand_in, labelling, placement, doubts)
 
-    if colourless := _is_colourless(scan):
+    if colourless := scan.is_colourless():
         doubts.append("it has no texture and no colours, so it wears the starter head's skins")
     if (count := len(scan.triangles)) > settings.max_triangles:
         scan = _reduced(scan, landmarks, features, settings.max_triangles, colourless)
@@ -93,14 +92,7 @@ def _anchored(
     elsewhere = f"the points do not lie on {scan.path.name}; they need its unit and position"
     if not len(skin):
         raise InputError(f"{labelling.guides.source}: {elsewhere}")
-    on_skin = np.flatnonzero(np.bincount(skin.ravel()))
-    tree = KDTree(scan.vertices[on_skin], balanced_tree=False)
-
-    def nearest(points_mm: Floats) -> tuple[Anchors, Floats]:
-        near = np.zeros(len(scan.vertices), bool)
-        near[on_skin[tree.query(points_mm, min(32, tree.n))[1]]] = True
-        anchors = nearest_on_surface(points_mm, scan.vertices, skin[near[skin].any(axis=1)])
-        return anchors, np.linalg.norm(anchors.on(scan.vertices) - points_mm, axis=1)
+    nearest = Skin(scan.vertices, skin).nearest
 
     def tied(marks: Marks) -> Anchors:
         anchors, gaps_mm = nearest(placement.to_head(marks.points).clip(-1e6, 1e6))
@@ -143,15 +135,6 @@ def _reduced(full: Scan, landmarks: Anchors, features: Anchors, count: int, colo
             material[chosen] = len(looks)
             looks.append(Look(part, texture))
     return replace(scan, corner_uv=corner_uv, material=material, looks=tuple(looks), colours=None)
-
-
-def _is_colourless(scan: Scan) -> bool:
-    """Exporters give a mesh without colours one flat material, or grey ones."""
-    textures = [texture for number in np.unique(scan.material) if (texture := scan.looks[number].texture) is not None]
-    if scan.colours is not None or any((texture != texture[0, 0]).any() for texture in textures):
-        return False
-    colours = {tuple(texture[0, 0].tolist()) for texture in textures}
-    return len(colours) <= 1 or all(max(colour) - min(colour) <= 8 for colour in colours)
 
 
 def _unit_name(name: str) -> str:

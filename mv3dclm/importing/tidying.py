@@ -8,16 +8,42 @@ from scipy.sparse.csgraph import connected_components
 
 from mv3dclm.geometry.arrays import Bools, Ints
 from mv3dclm.heads.shading import ShadowMap
-from mv3dclm.importing.scan import UNDRAWN, Scan, area_normals
+from mv3dclm.importing.scan import UNDRAWN, Scan, area_normals, extent
 
 _BUST_CENTRE_MM = (0, 0, 70)
 _BUST_RADIUS_MM = 260.0
+_DENSE_TRIANGLES = 60_000
 
 
 def cropped(scan: Scan) -> Scan:
     """Without the body of an avatar, or the room around a person."""
     near = np.linalg.norm(scan.vertices - _BUST_CENTRE_MM, axis=1) < _BUST_RADIUS_MM
     return scan.only(near[scan.triangles].all(axis=1) & (scan.material != UNDRAWN))
+
+
+def thinned(scan: Scan, cell: float) -> Scan:
+    """A quick stand-in for drawing, in which a dense scan's vertices merge within cells of this side."""
+    scan = scan.only(scan.material != UNDRAWN)
+    used = np.flatnonzero(np.bincount(scan.triangles.ravel()))
+    first = stand_in = np.arange(len(used))
+    if len(scan.triangles) > _DENSE_TRIANGLES:
+        cells = (
+            np.floor((scan.vertices[used] - extent(scan.vertices[used])[0]) / cell)
+            .clip(-(2**19), 2**19)
+            .astype(np.int64)
+        )
+        _, first, stand_in = np.unique(cells @ (2**42, 2**21, 1), return_index=True, return_inverse=True)
+    numbers = np.zeros(len(scan.vertices), int)
+    numbers[used] = stand_in
+    kept = used[first]
+    colours = None if scan.colours is None else scan.colours[kept]
+    return _renumbered(replace(scan, vertices=scan.vertices[kept], colours=colours, morphs={}), numbers)
+
+
+def _renumbered(scan: Scan, stand_in: Ints) -> Scan:
+    """With each vertex's stand-in at the corners, less the triangles that collapse."""
+    triangles = stand_in[scan.triangles]
+    return replace(scan, triangles=triangles).only((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
 
 
 def welded(scan: Scan) -> tuple[Scan, Ints]:
@@ -27,8 +53,7 @@ def welded(scan: Scan) -> tuple[Scan, Ints]:
         keys[:, 3] += offsets.round(2) @ np.sqrt(3 * number + np.array([2, 3, 5]))
     _, first, same = np.unique((keys + 0.0).view("V32").ravel(), return_index=True, return_inverse=True)
     stand_in = first[same]
-    triangles = stand_in[scan.triangles]
-    return replace(scan, triangles=triangles).only((triangles != np.roll(triangles, 1, axis=1)).all(axis=1)), stand_in
+    return _renumbered(scan, stand_in), stand_in
 
 
 def neighbours(triangles: Ints) -> tuple[Ints, Ints, Bools]:
@@ -56,7 +81,7 @@ def facing_out(scan: Scan) -> Scan:
 
     normals = area_normals(scan.vertices, scan.triangles)
     centres_mm = scan.vertices[scan.triangles].mean(axis=1)
-    front = ShadowMap(np.array([0, 1e-3, -1]))  # Straight along -z, no one rotation leads to the light.
+    front = ShadowMap(np.array([0, 0, -1.0]))
     front.add(scan.vertices, scan.triangles.astype(np.int32))
     on_face = np.linalg.norm(centres_mm, axis=1) < 90
     frontward = -normals[:, 2] * front.lit(centres_mm, np.zeros_like(centres_mm)) * on_face

@@ -32,7 +32,12 @@ class Model:
 
     def vertex_colours(self):
         colours = np.zeros((len(self.vertices), 3), np.uint8)
-        x, y = ((self.corner_uv * (1, -1) + (0, 1)) * (len(self.texture) - 1)).round().astype(int).transpose(2, 0, 1)
+        x, y = (
+            ((self.corner_uv * (1, -1) + (0, 1)) * np.subtract(self.texture.shape[1::-1], 1))
+            .round()
+            .astype(int)
+            .transpose(2, 0, 1)
+        )
         colours[self.triangles] = self.texture[y, x]
         return colours
 
