@@ -3,6 +3,8 @@
 import os
 import sys
 import threading
+from contextlib import suppress
+from importlib import import_module
 
 from mv3dclm.errors import InputError, SetupError
 
@@ -19,6 +21,9 @@ _contexts: list[object] = []  # Never freed: pyrender would close the display th
 def open_context(device: int | None = None) -> None:
     """Make a new context current in this thread. EGL lists GPUs first, so the default device is one if there is any."""
     with _opening:
+        # Mesa makes its LLVM global. If torch loads triton's LLVM after that, the process crashes.
+        with suppress(ImportError):
+            import_module("triton")
         try:
             import OpenGL
 
