@@ -16,6 +16,14 @@ def train(
     sets: Annotated[list[Path], Argument(help="Rendered sets.")],
     output: Annotated[Path, Option("--output", "-o", help="The model's file. A stopped run goes on.")],
     quick: Annotated[bool, Option("--quick", help="A small recipe that ends in minutes.")] = False,
+    keep_networks: Annotated[
+        bool | None,
+        Option(
+            "--keep-networks/--train-networks",
+            help="Adapt the shipped detector and start network, or train new ones.",
+            show_default="keep, for fewer than 30 scanned people",
+        ),
+    ] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     workers: Workers = 1,
     work: Annotated[Path | None, Option(help="Keep the finished stages in this folder, for later runs.")] = None,
@@ -23,4 +31,6 @@ def train(
     """Train a model from rendered sets."""
     recipe = replace(QUICK if quick else FULL, seed=seed)
     with shown_progress() as progress:
-        mv3dclm.train(sets, output, recipe=recipe, workers=workers, work=work, progress=progress)
+        mv3dclm.train(
+            sets, output, recipe=recipe, keep_networks=keep_networks, workers=workers, work=work, progress=progress
+        )

@@ -15,10 +15,10 @@ import numpy as np
 
 from mv3dclm.errors import InputError, SetupError
 from mv3dclm.files import replacing
-from mv3dclm.geometry.scheme import Scheme
+from mv3dclm.geometry.scheme import IBUG68, Scheme
 from mv3dclm.geometry.shape import ShapeModel
 from mv3dclm.geometry.views import VIEWS_DEG
-from mv3dclm.model.file import decode, encode, save_model
+from mv3dclm.model.file import decode, encode, load_model, save_model
 from mv3dclm.model.values import (
     SCALES_MM_PER_PX,
     AppearanceModel,
@@ -32,6 +32,7 @@ from mv3dclm.model.values import (
     trained_views,
 )
 from mv3dclm.synth.dataset import RenderedSet
+from mv3dclm.training.borrowed_networks import adapt_start_network, has_few_people
 from mv3dclm.training.portraits import Portraits, store_portraits
 from mv3dclm.training.recipe import FULL, BankRecipe, Recipe
 from mv3dclm.training.shape import learn_shape, vertices_mm
@@ -62,6 +63,7 @@ def train(
     output: Path | str,
     *,
     recipe: Recipe = FULL,
+    keep_networks: bool | None = None,
     workers: int = 1,
     work: Path | str | None = None,
     progress: Progress = silent,
@@ -70,6 +72,9 @@ def train(
 
     Finished stages lie in the folder `OUTPUT.training` until the end, and the same call goes on from them. A folder
     named as `work` takes its place and is kept, so that a later recipe trains only what it changes.
+
+    `keep_networks` adapts the shipped detector and start network instead of training new ones. By default it does so
+    for sets of fewer than 30 scanned people.
     """
     if not all(map(find_spec, ("torch", "sklearn"))):
         raise SetupError("Training needs the `train` extra of mv3dclm: install `.[train]`.")
@@ -96,21 +101,32 @@ def train(
             for scale in range(len(SCALES_MM_PER_PX))
         ]
 
-    points_mm, seed = ground.shape.mean_mm[: ground.scheme.count], recipe.seed
-    crops, scenes = recipe.start_crops, recipe.detector_scenes
-    checkpoints = (
-        folder / f"start-{fingerprint(crops, scenes, seed)}.npz",
-        folder / f"detector-{fingerprint(scenes, seed)}.npz",
-    )
-    start_network = partial(train_start_network, points_mm=points_mm, checkpoint=checkpoints[0])
-    early = stage(f"early-{checkpoints[0].stem}", start_network, 9e-4 * EARLY_SHARE * crops, crops=crops, seed=seed)
-    detector = stage(
-        "detector", partial(train_detector, checkpoint=checkpoints[1]), 9e-4 * scenes, scenes=scenes, seed=seed
-    )
-    run_stages([early, detector], "Training the detector", workers, progress)
+    def own_networks() -> tuple[tuple[Layer, ...], Stage]:
+        """The detector, and the stage that finishes the start network against it."""
+        points_mm, crops, scenes = (
+            ground.shape.mean_mm[: ground.scheme.count],
+            recipe.start_crops,
+            recipe.detector_scenes,
+        )
+        checkpoints = (
+            folder / f"start-{fingerprint(crops, scenes, seed)}.npz",
+            folder / f"detector-{fingerprint(scenes, seed)}.npz",
+        )
+        start_network = partial(train_start_network, points_mm=points_mm, checkpoint=checkpoints[0])
+        early = stage(f"early-{checkpoints[0].stem}", start_network, 9e-4 * EARLY_SHARE * crops, crops=crops, seed=seed)
+        detector = stage(
+            "detector", partial(train_detector, checkpoint=checkpoints[1]), 9e-4 * scenes, scenes=scenes, seed=seed
+        )
+        run_stages([early, detector], "Training the detector", workers, progress)
+        cost, layers = 1e-3 * (1 - EARLY_SHARE) * crops, detector.result(tuple[Layer, ...])
+        return layers, stage("start", start_network, cost, crops=crops, seed=seed, detector=layers)
 
-    cost, detector_layers = 1e-3 * (1 - EARLY_SHARE) * crops, detector.result(tuple[Layer, ...])
-    start = stage("start", start_network, cost, crops=crops, seed=seed, detector=detector_layers)
+    def shipped_networks() -> tuple[tuple[Layer, ...], Stage]:
+        shipped = load_model().networks
+        return shipped.detector, stage("adapted", adapt_start_network, 2, shipped=shipped.start, seed=seed)
+
+    seed, is_kept = recipe.seed, has_few_people(rendered) if keep_networks is None else keep_networks
+    detector_layers, start = shipped_networks() if is_kept else own_networks()
     banks = {name: expert_stages(bank) for name, bank in recipe.banks.items()}
     stages = [start, *(each for scales in banks.values() for columns in scales for each in columns)]
     templates = {
@@ -118,7 +134,12 @@ def train(
         for view in trained_views(ground.scheme)
         if (wanted := recipe.templates)
     }
-    run_stages([*stages, *templates.values()], "Training the rest", workers, progress)
+    run_stages(
+        [*stages, *templates.values()],
+        "Training on the shipped networks" if is_kept else "Training the rest",
+        workers,
+        progress,
+    )
 
     model = Model(
         scheme=ground.scheme,
@@ -127,7 +148,7 @@ def train(
         banks={name: _bank(recipe.banks[name], scales) for name, scales in banks.items()},
         networks=Networks(detector=detector_layers, start=start.result(tuple[Layer, ...])),
         calibration=_UNCALIBRATED,
-        origin=_origin(rendered, recipe),
+        origin=_origin(rendered, recipe) | {"networks": "shipped" if is_kept else "own"},
         templates={view: each.result(tuple[AppearanceModel, ...]) for view, each in templates.items()} or None,
     )
     calibration = calibrate(model, Portraits(folder, ground.scheme), recipe.calibration_fits, recipe.seed, progress)
@@ -147,6 +168,10 @@ def _prepare(rendered: Sequence[RenderedSet], recipe: Recipe, folder: Path, prog
         shape, reference = learn_shape(
             neutral_mm, expressive_mm, scheme, recipe.identity_modes, recipe.expression_modes
         )
+        if scheme != IBUG68:  # The networks look at the origin, so it stays mid-face wherever the points lie.
+            middle_mm = neutral_mm[:, : scheme.count].mean(axis=(0, 1)) * (not scheme.mirror, 1, 1)
+            shape = replace(shape, mean_mm=(shape.mean_mm + middle_mm).astype(np.float32))
+            reference = replace(reference, points_mm=reference.points_mm + middle_mm)
         folder.mkdir(parents=True, exist_ok=True)
         store_portraits(rendered, reference, folder, progress)
         portraits = Portraits(folder, scheme)
