@@ -77,7 +77,7 @@ def read_marks(path: Path, scan: Scan, first_index: int = 0) -> Marks:
     else:
         raise InputError(
             f"{path}: rows of {table.shape[1]} numbers are not x y z, a vertex, "
-            "or a triangle (or three vertices) with three weights that sum to 1"
+            "or a triangle (or three vertices) and then three weights that sum to 1"
         )
     points = anchors.on(scan.vertices)
     _check_present(path, points)

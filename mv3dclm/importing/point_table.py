@@ -13,11 +13,13 @@ from mv3dclm.errors import InputError
 from mv3dclm.geometry.arrays import Floats
 from mv3dclm.importing.limits import read_text
 
+_COMMENT = re.compile(r"(?:^| )#(?![A-Z/0]+[!?]|N/A)")  # A spreadsheet's #DIV/0! is a bad value, not a comment.
+
 
 def read_table(path: Path) -> Floats:
     """The (n, k) numbers, without titles, comments, columns of text, or a column that only counts the rows."""
     text = unicodedata.normalize("NFKC", read_text(path)).replace("−", "-")
-    lines = [re.split(r"^#| #", line)[0].strip().strip("[]()`") for line in text.splitlines()]
+    lines = [_COMMENT.split(line)[0].strip().strip("[]()`") for line in text.splitlines()]
     splits = (_split(path, lines, delimiter) for delimiter in ";\t|, ")
     rows = max(splits, key=lambda split: sum(map(_count_numbers, split.values())))
     header = next((number for number, cells in rows.items() if _axes(cells)), 0)
@@ -37,6 +39,8 @@ def read_table(path: Path) -> Floats:
         return table.T
     if table.shape[1] in {2, 4, 5, 7} and is_numbering(table[:, 0]) and not is_barycentric(table):
         return table[np.argsort(table[:, 0]), 1:]
+    if table.shape[1] == 2 and is_numbering(table[:, 1]):
+        return table[np.argsort(table[:, 1]), :1]
     return table
 
 

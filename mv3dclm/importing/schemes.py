@@ -42,6 +42,8 @@ def read_scheme(path: Path) -> KnownScheme:
             raise InputError(f"{path}: `{point} = {same}` must pair a point below {scheme.count} with one below 68")
     if len(set(ibug.values())) < len(ibug):
         raise InputError(f"{path}: two points under [ibug] name the same iBUG point")
+    if scheme.mirror and {scheme.mirror[point] for point in scheme.outline} != set(scheme.outline):
+        raise InputError(f"{path}: `outline` must hold the `mirror` partner of each of its points")
     if scheme == IBUG68:
         return DEFAULT_SCHEME
     if scheme.name == IBUG68.name:

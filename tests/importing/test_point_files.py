@@ -38,7 +38,10 @@ def test_rows_as_people_and_spreadsheets_write_them(tmp_path, seed):
     assert_array_equal(read_numbers(written(tmp_path, "a.txt", text)), points)
 
 
-@pytest.mark.parametrize("text", ["5\n0\n7\n2\n", "5 0 7 2", "[5, 0, 7, 2]", "point,vertex\n1,0\n0,5\n2,7\n3,2"])
+@pytest.mark.parametrize(
+    "text",
+    ["5\n0\n7\n2\n", "vertex,point\n0,1\n5,0\n7,2\n2,3", "5 0 7 2", "[5, 0, 7, 2]", "point,vertex\n1,0\n0,5\n2,7\n3,2"],
+)
 def test_vertex_lists(tmp_path, text):
     assert read_numbers(written(tmp_path, "a.txt", text)).tolist() == [[5], [0], [7], [2]]
 
@@ -81,6 +84,8 @@ def test_saved_points_read_back_exactly_and_an_edit_protects_them(tmp_path):
         ("a.txt", "1 2 3\n4 five 6\n7 8 9", "line 2: 'five' is not a number"),
         ("a.txt", "1 2 nan\n4 5 6\n7 8 9", "line 1"),
         ("a.txt", "t,a,b,c\n1,n/a,0,1\n7,1,0,0\n9,1,0,0", "line 2: 'n/a'"),
+        ("a.csv", "#DIV/0!,2,3\n4,5,6\n7,8,9", "line 1: '#DIV/0!'"),
+        ("a.csv", "a,b,c,t\n0.2,0.3,0.5,#N/A\n0,0,1,7\n1,0,0,9", "line 2: '#N/A'"),
         ("a.txt", "just words", "no rows of numbers"),
         ("a.pkl", "x", "pickle"),
         ("a.pp", '<PickedPoints><point x="1" y="1" z="1" active="0"/></PickedPoints>', "0 .from 0. has none"),
@@ -130,6 +135,7 @@ def test_manifest(tmp_path, delimiter):
         ('name = "a"\ncount = 3', "at least 4"),
         ('name = "a"\ncount = 4\nmiror = []', "miror"),
         ('name = "a"\ncount = 4\nmirror = [1, 2, 0, 3]', "mirror"),
+        ('name = "a"\ncount = 4\nmirror = [1, 0, 3, 2]\noutline = [0, 1, 2]', "partner"),
         ('name = "a"\ncount = 4\n[ibug]\n4 = 30', "4 = 30"),
         ('name = "a"\ncount = 4\n[ibug]\n0 = 30\n1 = 30', "same iBUG point"),
     ],
