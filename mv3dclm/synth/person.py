@@ -108,17 +108,19 @@ def random_person(rng: Generator, rig: Rig, job: RenderJob) -> Person:
     if rng.random() < job.props.glasses:
         worn += props.glasses(rng, features_mm)
     lash_look = Material(region=Region.HAIR, tint=(0.1, 0.08, 0.08), texture=strand_texture(rng, curly=False))
+    iris_darkening = rng.uniform(0.1, 0.85)
+    torso = props.torso(rng, features_mm) if rng.random() < job.props.torso else None
     return Person(
         rig=rig,
-        neutral_mm=neutral_mm,
+        neutral_mm=props.tucked(neutral_mm, rig.neck_weights, torso) if torso else neutral_mm,
         materials=[
             replace(material, paint=paint) if surface.part == Part.SKIN else material
             for surface, material in zip(head.surfaces, materials, strict=True)
         ],
         skin_colour=skin_colour,
         worn=worn,
-        iris_darkening=rng.uniform(0.1, 0.85),
-        torso=props.torso(rng, features_mm) if rng.random() < job.props.torso else None,
+        iris_darkening=iris_darkening,
+        torso=torso,
         lashes=(rng.uniform(2, 8), lash_look) if head.eyeballs else None,
     )
 

@@ -15,6 +15,9 @@ from mv3dclm.synth.chance import any_colour
 from mv3dclm.synth.noise import strand_texture
 from mv3dclm.synth.scene import Colour, Material, Mesh, Region
 
+_SPINE_Z_MM, _TORSO_COLUMNS = 104, 19
+_UNDER_CLOTH_MM = 6.0
+
 
 @cache
 def _grid_triangles(sheets: int, rows: int, columns: int) -> Ints:
@@ -182,11 +185,37 @@ def torso(rng: Generator, features_mm: Floats) -> Mesh:
     """Shoulders and chest, facing forwards."""
     rings_mm = np.array([(62, 62, 0), (72, 68, 16), (125, 84, 42), (185, 102, 68), (215, 118, 120), (225, 125, 420)])
     rings_mm = rings_mm * rng.uniform(0.92, 1.12)
-    azimuth = np.linspace(-np.pi, np.pi, 19)
+    azimuth = np.linspace(-np.pi, np.pi, _TORSO_COLUMNS)
     neckline_mm = np.outer((1, 1, 0.8, 0.5, 0.2, 0), rng.uniform(15, 45) * np.maximum(np.cos(azimuth), 0) ** 2)
-    x, z = np.outer(rings_mm[:, 0], np.sin(azimuth)), 104 - np.outer(rings_mm[:, 1], np.cos(azimuth))
+    x, z = np.outer(rings_mm[:, 0], np.sin(azimuth)), _SPINE_Z_MM - np.outer(rings_mm[:, 1], np.cos(azimuth))
     y = features_mm[8, 1] + rng.uniform(0, 45) + rings_mm[:, 2:] + neckline_mm
     return _sheets((np.stack([x, y, z], axis=-1) + rng.normal(0, 1.5, (6, 1, 3)))[None], _cloth(rng), 0.75)
+
+
+def tucked(vertices_mm: Floats, neck_weights: Floats, torso: Mesh) -> Floats:
+    """A head's (v, 3) vertices, with its own shoulders drawn in towards the spine until the torso covers them."""
+
+    def polar(points_mm: Floats) -> tuple[Floats, Floats]:
+        across_mm, ahead_mm = points_mm[..., 0], _SPINE_Z_MM - points_mm[..., 2]
+        return np.arctan2(across_mm, ahead_mm), np.hypot(across_mm, ahead_mm)
+
+    body, rings_mm = np.flatnonzero(neck_weights), torso.vertices_mm.reshape(-1, _TORSO_COLUMNS, 3)
+    body_mm = vertices_mm[body]
+    azimuth, radius_mm = polar(body_mm)
+    ring_y_mm, ring_radius_mm = np.swapaxes(
+        [
+            [np.interp(azimuth, angles, values, period=2 * np.pi) for values in (ring[:, 1], radii)]
+            for ring, angles, radii in zip(rings_mm, *polar(rings_mm), strict=True)
+        ],
+        0,
+        1,
+    )
+    passed = np.clip((body_mm[:, 1] - ring_y_mm[:-1]) / np.maximum(np.diff(ring_y_mm, axis=0), 1), 0, 1)
+    room_mm = ring_radius_mm[0] + (passed * np.diff(ring_radius_mm, axis=0)).sum(axis=0) - _UNDER_CLOTH_MM
+    inward = np.minimum(4 * neck_weights[body, 0], 1) * (1 - room_mm / np.maximum(radius_mm, room_mm))
+    result_mm = vertices_mm.copy()
+    result_mm[body] -= inward[:, None] * (body_mm - (0, 0, _SPINE_Z_MM)) * (1, 0, 1)
+    return result_mm
 
 
 def occluder(rng: Generator, features_mm: Floats, skin_colour: Colour) -> Mesh:

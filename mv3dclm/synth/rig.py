@@ -74,7 +74,7 @@ class Rig:
             self._warp_weights = np.exp(-0.5 * (apart_mm / reach_mm) ** 2).astype(np.float32)
             self._warp_weights[self._warp_weights < 1e-4] = 0  # Denormal numbers are slow.
             self._lip_swell_mm = _lip_swell_mm(head.vertices_mm, self.features_mm)
-            self._neck_weights = _neck_weights(head.vertices_mm, self.features_mm)
+            self.neck_weights = _neck_weights(head.vertices_mm, self.features_mm)
 
     def random_identity(self, rng: Generator, identity: float, warp: float) -> Floats:
         """The (v, 3) offsets of a new person."""
@@ -111,7 +111,7 @@ class Rig:
             vertices_mm[eyeball] = (neutral_mm[eyeball] - pivot_mm) @ gaze.T + pivot_mm
         if self.features_mm is not None:
             turn = (head_from_body - np.eye(3)).T.astype(np.float32)
-            vertices_mm += self._neck_weights * ((vertices_mm - NECK_PIVOT_MM) @ turn)
+            vertices_mm += self.neck_weights * ((vertices_mm - NECK_PIVOT_MM) @ turn)
         return vertices_mm
 
 
