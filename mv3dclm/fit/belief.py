@@ -10,12 +10,11 @@ from mv3dclm.fit.projection import RIGID
 from mv3dclm.fit.rlms import Prior
 from mv3dclm.fit.sight import Sight
 from mv3dclm.geometry.arrays import Floats, kernel
+from mv3dclm.geometry.pose import product
 from mv3dclm.geometry.shape import Fit
 
-ANCHOR_WEIGHT = 0.1
-"""The network's errors at neighbouring points are much the same error, so each point counts for a share of one."""
 TURN_PRECISION = 1 / 0.035**2
-_DAMPING = np.array([1.0, 1.0, 1.0, 1e-4, 1e-4, 1e-7])  # Only so that a head with no visible point stays put.
+_DAMPING = (1.0, 1.0, 1.0, 1e-4, 1e-4, 1e-7)  # Only so that a head with no visible point stays put.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,21 +34,28 @@ class Belief:
 
     def prior(self, sight: Sight, seen: Fit, point_count: int) -> Prior:
         """For steps from `seen`, a fit in the sight's frame."""
-        step = np.concatenate((np.zeros(RIGID), self.shape - seen.shape))
-        precisions = np.concatenate((_DAMPING, self.shape_precisions))
+        step, precisions = _towards(self.shape, self.shape_precisions, seen.shape)
         if (guess := self.guess) is None:
             return Prior(np.zeros((point_count, 2)), np.zeros((point_count, 2)), step, precisions)
-        step[:3] = _small_turn(seen.pose.rotation, sight.rotation.T @ guess.rotation)
-        precisions[:3] = TURN_PRECISION
-        return Prior(sight.places_mm(guess.rays), ANCHOR_WEIGHT * guess.precisions, step, precisions)
+        _turn_towards(product(sight.rotation, guess.rotation, True), seen.pose.rotation, step, precisions)
+        return Prior(sight.places_mm(guess.rays), guess.precisions, step, precisions)
 
 
 @kernel
-def _small_turn(start: Floats, end: Floats) -> tuple[float, float, float]:
+def _towards(shape: Floats, shape_precisions: Floats, present_shape: Floats) -> tuple[Floats, Floats]:
+    step, precisions = np.zeros(RIGID + len(shape)), np.zeros(RIGID + len(shape))
+    for parameter in range(RIGID):
+        precisions[parameter] = _DAMPING[parameter]
+    for mode in range(len(shape)):
+        step[RIGID + mode], precisions[RIGID + mode] = shape[mode] - present_shape[mode], shape_precisions[mode]
+    return step, precisions
+
+
+@kernel
+def _turn_towards(end: Floats, start: Floats, step: Floats, precisions: Floats) -> None:
     """The axis, times the angle's sine, of the turn from one rotation to the other."""
-    x = y = z = 0.0
     for axis in range(3):
-        x += start[1, axis] * end[2, axis] - start[2, axis] * end[1, axis]
-        y += start[2, axis] * end[0, axis] - start[0, axis] * end[2, axis]
-        z += start[0, axis] * end[1, axis] - start[1, axis] * end[0, axis]
-    return x / 2, y / 2, z / 2
+        a, b = (axis + 1) % 3, (axis + 2) % 3
+        for own in range(3):
+            step[axis] += (start[a, own] * end[b, own] - start[b, own] * end[a, own]) / 2
+        precisions[axis] = TURN_PRECISION

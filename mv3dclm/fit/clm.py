@@ -1,17 +1,16 @@
 """The constrained local model: patch experts, and mean-shift from coarse to fine."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from mv3dclm.fit.belief import Belief
 from mv3dclm.fit.experts import Experts
 from mv3dclm.fit.projection import RIGID, Projector, moved
-from mv3dclm.fit.rlms import Responses, rlms_step
+from mv3dclm.fit.rlms import rlms_step
 from mv3dclm.fit.sight import Picture, Sight
-from mv3dclm.geometry.arrays import Floats
+from mv3dclm.geometry.arrays import Floats, kernel
 from mv3dclm.geometry.shape import Fit
 from mv3dclm.geometry.views import view_angles
 from mv3dclm.model.values import WINDOW_PX, BankName, Model
@@ -68,10 +67,14 @@ class ClmSettings:
     """Plain RLMS: all visible points weigh the same."""
 
 
-def _evidence(responses: Responses, densities: Floats) -> float:
+@kernel
+def _evidence(weights: Floats, densities: Floats) -> float:
     """The mean log-ratio of the responses' density at the fit to that of a flat response; -2 is the least."""
-    ratios = np.log(densities * WINDOW_PX**2 + np.exp(-2))
-    return float((ratios @ responses.weights - 2e-3) / (responses.weights.sum() + 1e-3))
+    summed, weight = -2e-3, 1e-3
+    for point in range(len(weights)):
+        summed += weights[point] * math.log(densities[point] * WINDOW_PX**2 + math.exp(-2.0))
+        weight += weights[point]
+    return summed / weight
 
 
 class Clm:
@@ -109,5 +112,5 @@ class Clm:
             step, densities = rlms_step(places_mm, jacobian, prior, responses, sigma_px, iterations, outlier_density)
             seen = moved(seen, step)
             if scale == _EVIDENCE_SCALE and self._knows_absence:
-                evidence = _evidence(responses, densities)
+                evidence = _evidence(responses.weights, densities)
         return Refined(sight.in_camera(seen), evidence)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mv3dclm.fit.simd import LANES, TILE_VECTORS, correlate_row, larger, load, padded, splat, store
-from mv3dclm.geometry.arrays import Floats, kernel
+from mv3dclm.geometry.arrays import Floats, Ints, kernel
 from mv3dclm.model.values import Layer
 
 _LONG_ROW, _SHORT_ROW, _SHORT_VECTORS = 8, 4, 2 * TILE_VECTORS
@@ -19,7 +19,7 @@ class Network:
         floors = [0.0] * (len(layers) - 1) + [_NO_FLOOR]
         self._convolutions, self._dense, self._outputs = [], [], len(layers[-1].biases)
         for layer, floor in zip(layers, floors, strict=True):
-            values = padded(layer.weights), padded(layer.biases)
+            values = padded(layer.weights, np.int8), padded(layer.weight_steps), padded(layer.biases)
             if layer.weights.ndim == 2:
                 self._dense.append((*values, floor))
             else:
@@ -40,14 +40,21 @@ class Network:
 
 @kernel
 def _convolved(
-    features: Floats, width: int, weights: Floats, biases: Floats, stride: int, is_residual: bool, floor: float
+    features: Floats,
+    width: int,
+    weights: Ints,
+    steps: Floats,
+    biases: Floats,
+    stride: int,
+    is_residual: bool,
+    floor: float,
 ) -> tuple[Floats, int]:
     """Features have a border of zeros, which on the right is wide enough for a tile to overshoot into."""
     side, inputs, outputs = weights.shape[1:]
     height, width = (features.shape[0] - 3) // stride + 1, (width - 1) // stride + 1
     result = np.zeros((height + 2, width + 2 * _LONG_ROW + 2, outputs), np.float32)
     line, step, taps = features.shape[1] * inputs, stride * inputs, side * inputs
-    is_short = (width <= _SHORT_ROW or TILE_VECTORS == 1) and outputs % (_SHORT_VECTORS * LANES) == 0
+    is_short = width <= _SHORT_ROW and outputs % (_SHORT_VECTORS * LANES) == 0
     channel = 0
     while channel < outputs:
         vectors = _SHORT_VECTORS if is_short else min(TILE_VECTORS, (outputs - channel) // LANES)
@@ -67,7 +74,7 @@ def _convolved(
         for x in range(1, width + 1 + _LONG_ROW):
             for channel in range(0, outputs, LANES):
                 at = (y * result.shape[1] + x) * outputs + channel
-                summed = load(result, at) + load(biases, channel)
+                summed = load(result, at) * load(steps, channel) + load(biases, channel)
                 if is_residual:
                     summed = summed + load(features, at)
                 store(result, at, larger(summed, splat(floor)) if x <= width else splat(0.0))
@@ -75,13 +82,13 @@ def _convolved(
 
 
 @kernel
-def _dense(features: Floats, weights: Floats, biases: Floats, floor: float) -> Floats:
+def _dense(features: Floats, weights: Ints, steps: Floats, biases: Floats, floor: float) -> Floats:
     result = np.zeros(len(biases), np.float32)
     for row in range(len(features)):
-        if features[row]:  # Most are zero, and reading the weights is all of the cost.
+        if features[row]:  # Most are zero.
             feature = splat(features[row])
             for at in range(0, len(result), LANES):
                 store(result, at, load(result, at) + feature * load(weights, row * len(result) + at))
     for at in range(0, len(result), LANES):
-        store(result, at, larger(load(result, at) + load(biases, at), splat(floor)))
+        store(result, at, larger(load(result, at) * load(steps, at) + load(biases, at), splat(floor)))
     return result

@@ -8,7 +8,7 @@ from mv3dclm.fit.field import spreading
 from mv3dclm.fit.neurons import cut_areas, neuron_sums
 from mv3dclm.fit.rlms import Responses
 from mv3dclm.fit.sight import Picture, Sight, contrast
-from mv3dclm.fit.simd import padded
+from mv3dclm.fit.simd import LANES, exp, larger, load, padded, smaller, splat, store
 from mv3dclm.geometry.arrays import Floats, Ints, kernel
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.geometry.views import mirrored_view
@@ -23,7 +23,8 @@ class Neurons:
     """An `ExpertSet` as the kernels take it."""
 
     objective: Objective
-    weights: Floats
+    weights: Ints
+    steps: Floats
     biases: Floats
     gains: Floats
     offsets: Floats
@@ -33,14 +34,14 @@ class Neurons:
     @classmethod
     def of(cls, experts: ExpertSet, objective: Objective, mirror: tuple[int, ...] = ()) -> Neurons:
         """With `mirror`, the experts of the mirror image's view."""
-        weights = experts.weights * experts.weight_steps[:, None]
-        weights -= weights.mean(axis=1, keepdims=True)  # Rounding has spoiled their sum of zero.
+        weights = experts.weights
         if mirror:
             weights = weights.reshape(len(weights), SUPPORT_PX, SUPPORT_PX, -1)[:, :, ::-1].reshape(weights.shape)
         order = list(mirror) or slice(None)
         return cls(
             objective,
-            padded(weights[order]),
+            padded(weights[order], np.int8),
+            padded(experts.weight_steps[order]),
             padded(experts.biases[order]),
             padded(experts.gains[order]),
             experts.offsets[order],
@@ -52,15 +53,25 @@ class Neurons:
         """The (m, window²) chances of `Responses.maps`."""
         drives = np.empty((1, factors.shape[1], self.weights.shape[2]), np.float32)
         is_linear = self.objective == "svr"
-        sums = neuron_sums(areas, factors, points, self.weights, self.biases, self.gains, is_linear, drives)
-        sums += self.offsets[points, None]
+        sums = neuron_sums(areas, factors, points, self.weights, self.steps, self.biases, self.gains, is_linear, drives)
         if self.objective == "softmax":
-            odds = np.exp(np.minimum(sums, 60, out=sums), out=sums)
-            return _shares(odds, 1.0)  # The one stands for the point's absence.
+            return _shares(_odds(sums, self.offsets, points), 1.0)  # The one stands for the point's absence.
+        sums += self.offsets[points, None]
         if is_linear:
             return _shares(0.5 + 0.5 * np.tanh(sums / 2), 1e-30)
         means = sums if self.spreading is None else sums @ self.spreading
         return _shares(np.maximum(means, 0), 1e-30)
+
+
+@kernel
+def _odds(sums: Floats, offsets: Floats, points: Ints) -> Floats:
+    odds = np.zeros(sums.size + LANES, np.float32)
+    for row in range(len(sums)):
+        for column in range(sums.shape[1]):
+            odds[row * sums.shape[1] + column] = sums[row, column] + offsets[points[row]]
+    for at in range(0, sums.size, LANES):
+        store(odds, at, exp(smaller(larger(load(odds, at), splat(-30.0)), splat(30.0))))
+    return odds[: sums.size].reshape(sums.shape)
 
 
 @kernel
@@ -91,6 +102,15 @@ def _windows(places_mm: Floats, points: Ints, mm_per_px: float, window_px: int) 
             corners_px[which, axis] -= least
         canvas_px[axis], canvas_px[2 + axis] = least - SUPPORT_PX // 2, most - least + window_px + SUPPORT_PX - 1
     return corners_px, corners_mm, canvas_px
+
+
+@kernel
+def _worthwhile(visible: Floats, reliabilities: Floats) -> tuple[Ints, Floats]:
+    points, weights, count = np.empty(len(visible), np.intp), np.empty(len(visible)), 0
+    for point in range(len(visible)):
+        points[count], weights[count] = point, visible[point] * reliabilities[point]
+        count += weights[count] > _LEAST_WEIGHT
+    return points[:count], weights[:count]
 
 
 def lay_out(
@@ -129,12 +149,12 @@ class Experts:
     ) -> Responses:
         """The maps of the points whose (n,) shares of being `visible` and whose reliabilities make them worth it."""
         neurons, mm_per_px = self.neurons(view, scale), SCALES_MM_PER_PX[scale]
-        weights = visible * neurons.reliabilities
-        points = np.flatnonzero(weights > _LEAST_WEIGHT)
+        points, weights = _worthwhile(visible, neurons.reliabilities)
         if not len(points):
             return Responses(points, np.zeros((0, 1, 1), np.float32), np.zeros((0, 2)), np.zeros(0), mm_per_px)
         corners_px, corners_mm, corner_px, size_px = lay_out(places_mm, points, mm_per_px, window_px)
         canvas = picture.cut(sight, mm_per_px, corner_px, size_px)
-        maps = neurons.maps(*cut_areas(canvas, corners_px, window_px, *contrast(canvas)), points)
-        weights = visible[points] * neurons.reliabilities[points].mean() if uniform else weights[points]
+        maps = neurons.maps(*cut_areas(canvas, corners_px, window_px, *contrast(canvas, 0)), points)
+        if uniform:
+            weights = visible[points] * neurons.reliabilities[points].mean()
         return Responses(points, maps.reshape(-1, window_px, window_px), corners_mm, weights, mm_per_px)

@@ -12,10 +12,10 @@ from mv3dclm.fit.networks import Detector, Guess, StartNetwork
 from mv3dclm.fit.projection import Projector, moved
 from mv3dclm.fit.rlms import rlms_step
 from mv3dclm.fit.sight import Picture, Sight
-from mv3dclm.geometry.arrays import Floats
+from mv3dclm.geometry.arrays import Floats, kernel
 from mv3dclm.geometry.camera import Camera
 from mv3dclm.geometry.face import Face, Jaw
-from mv3dclm.geometry.pose import Pose
+from mv3dclm.geometry.pose import Pose, product
 from mv3dclm.geometry.shape import Fit
 from mv3dclm.geometry.views import select_view, view_angles
 from mv3dclm.model.values import Model
@@ -84,7 +84,7 @@ class Fitter:
             fit = self._explain(sight, belief, last.shape, steps=1)
             if not is_sane(fit.pose):
                 return None
-            across, down, away = (fit.pose.translation_mm @ sight.rotation).tolist()
+            across, down, away = sight.seen(fit).pose.translation_mm.tolist()
             if math.hypot(across, down) < _SETTLED_MM and abs(away / sight.distance_mm - 1) < _SETTLED_ZOOM:
                 break
         return self.refine(picture, fit, belief, Effort.GUIDED, view)
@@ -112,15 +112,26 @@ class Fitter:
     def _explain(self, sight: Sight, belief: Belief, shape: Floats, steps: int) -> Fit:
         """The pose and shape that best explain the belief's guess."""
         assert belief.guess is not None
-        rotation, wanted_mm = sight.rotation.T @ belief.guess.rotation, sight.places_mm(belief.guess.rays)
-        # The mean face, turned as the network says, gives the size and the place well enough to linearise at.
-        own_mm = self.model.shape.mean_mm[: len(wanted_mm)] @ rotation[:2].T
-        centre_mm = wanted_mm.sum(axis=0) / len(wanted_mm)
-        own_centre_mm = own_mm.sum(axis=0) / len(own_mm)
-        own_mm -= own_centre_mm
-        zoom = min(max(float(np.vdot(own_mm, wanted_mm) / np.vdot(own_mm, own_mm)), 0.3), 3.0)
-        seen = Fit(Pose(rotation, np.array((*(centre_mm / zoom - own_centre_mm), sight.distance_mm / zoom))), shape)
+        rotation, wanted_mm = product(sight.rotation, belief.guess.rotation, True), sight.places_mm(belief.guess.rays)
+        seen = Fit(Pose(rotation, _placed_mm(self.model.shape.mean_mm, rotation, wanted_mm, sight.distance_mm)), shape)
         for _ in range(steps):
             places_mm, jacobian = self.projector.linearise(seen, sight.distance_mm)
             seen = moved(seen, rlms_step(places_mm, jacobian, belief.prior(sight, seen, len(places_mm)))[0])
         return sight.in_camera(seen)
+
+
+@kernel
+def _placed_mm(mean_mm: Floats, rotation: Floats, wanted_mm: Floats, distance_mm: float) -> Floats:
+    """Where the mean face, so turned, best covers the places: near enough to linearise at."""
+    count, own_mm, centre_mm, cross, square = len(wanted_mm), np.zeros(2), np.zeros(2), 0.0, 0.0
+    for axis in range(2):
+        for point in range(count):
+            own = 0.0
+            for inner in range(3):
+                own += rotation[axis, inner] * mean_mm[point, inner]
+            own_mm[axis] += own / count
+            centre_mm[axis] += wanted_mm[point, axis] / count
+            cross, square = cross + own * wanted_mm[point, axis], square + own * own
+        cross, square = cross - count * own_mm[axis] * centre_mm[axis], square - count * own_mm[axis] ** 2
+    zoom = min(max(cross / square, 0.3), 3.0)
+    return np.array((centre_mm[0] / zoom - own_mm[0], centre_mm[1] / zoom - own_mm[1], distance_mm / zoom))

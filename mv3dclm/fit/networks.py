@@ -9,22 +9,30 @@ import numpy as np
 
 from mv3dclm.fit.convnet import Network
 from mv3dclm.fit.sight import Picture, Sight, contrast
-from mv3dclm.geometry.arrays import Floats, Pixels
+from mv3dclm.geometry.arrays import Floats, Pixels, kernel
+from mv3dclm.geometry.pose import product
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.model.values import Layer
 
 CROP_PX, CROP_MM_PER_PX = 64, 3.0
 CROP_CORNER_PX = (-CROP_PX // 2, -CROP_PX // 2)
+ANCHOR_WEIGHT = 0.1
+"""The network's errors at neighbouring points are much the same error, so each point counts for a share of one."""
 FACE_WIDTH_MM = 140.0
 DETECTOR_STRIDE_PX = 8
 DETECTED_WIDTHS_PX = (18.0, 40.0)
 """The faces that the detector finds in one pass: a little over an octave."""
 
 
+@kernel
 def standardised_crop(crop: Pixels) -> Floats:
     """By the contrast of its middle, where the face is."""
-    mean, deviation = contrast(crop[14:-14, 14:-14])
-    return np.asarray(cv2.addWeighted(crop, 1 / deviation, crop, 0, -mean / deviation, dtype=cv2.CV_32F))
+    mean, deviation = contrast(crop, 14)
+    result = np.empty(crop.shape, np.float32)
+    for y in range(crop.shape[0]):
+        for x in range(crop.shape[1]):
+            result[y, x] = (np.float32(crop[y, x]) - np.float32(mean)) * np.float32(1 / deviation)
+    return result
 
 
 def standardised_scene(grey: Pixels) -> Floats:
@@ -43,19 +51,31 @@ class Guess:
     rays: Floats
     """(n, 3) to the points, with the jaw on the outline."""
     precisions: Floats
-    """(n, 2) across and down the face, in 1/mm²: one over the square of the error that the network expects."""
+    """(n, 2) across and down the face, in 1/mm²: `ANCHOR_WEIGHT` over the square of the error that it expects."""
 
 
-def _nearest_rotation(columns: list[float]) -> Floats:
-    """From about its first two columns, row by row."""
-    a, d, b, e, c, f = columns
-    length, other = math.hypot(a, b, c) + 1e-9, math.hypot(d, e, f) + 1e-9
-    a, b, c, d, e, f = a / length, b / length, c / length, d / other, e / other, f / other
+@kernel
+def _decoded(outputs: Floats) -> tuple[float, Floats, Floats, Floats]:
+    """The logit, the rotation nearest to the two columns, the places and their precisions."""
+    turn, count = np.empty((3, 3)), (len(outputs) - 7) // 4
+    for column in range(2):
+        length = math.sqrt(outputs[1 + column] ** 2 + outputs[3 + column] ** 2 + outputs[5 + column] ** 2) + 1e-9
+        for row in range(3):
+            turn[row, column] = outputs[1 + 2 * row + column] / length
     # The sum and the difference of two unit vectors are at right angles.
-    plus, minus = (math.sqrt(2) * math.hypot(a + s * d, b + s * e, c + s * f) + 1e-9 for s in (1, -1))
-    same, opposite = 1 / plus + 1 / minus, 1 / plus - 1 / minus
-    a, b, c, d, e, f = (same * x + opposite * y for x, y in ((a, d), (b, e), (c, f), (d, a), (e, b), (f, c)))
-    return np.array(((a, d, b * f - c * e), (b, e, c * d - a * f), (c, f, a * e - b * d)))
+    cosine = turn[0, 0] * turn[0, 1] + turn[1, 0] * turn[1, 1] + turn[2, 0] * turn[2, 1]
+    plus, minus = 0.5 / math.sqrt(abs(1 + cosine) + 1e-12), 0.5 / math.sqrt(abs(1 - cosine) + 1e-12)
+    for row in range(3):
+        both, apart = (turn[row, 0] + turn[row, 1]) * plus, (turn[row, 0] - turn[row, 1]) * minus
+        turn[row, 0], turn[row, 1] = both + apart, both - apart
+    for row in range(3):
+        a, b = (row + 1) % 3, (row + 2) % 3
+        turn[row, 2] = turn[a, 0] * turn[b, 1] - turn[b, 0] * turn[a, 1]
+    places_mm, precisions = np.empty((count, 2)), np.empty((count, 2))
+    for at in range(2 * count):
+        places_mm[at // 2, at % 2] = outputs[7 + at]
+        precisions[at // 2, at % 2] = ANCHOR_WEIGHT * math.exp(-2 * outputs[7 + 2 * count + at])
+    return outputs[0], turn, places_mm, precisions
 
 
 class StartNetwork:
@@ -67,7 +87,7 @@ class StartNetwork:
     def look(self, picture: Picture, sight: Sight, *, both_ways: bool = False) -> Guess:
         """`both_ways` averages with a look at the mirror image, whose errors are partly others."""
         crop = standardised_crop(picture.cut(sight, CROP_MM_PER_PX, CROP_CORNER_PX, (CROP_PX, CROP_PX)))
-        outputs = self._network(crop).astype(float)
+        outputs = self._network(crop)
         if both_ways and self._mirror:
             other = self._network(crop[:, ::-1])
             other[1:7] *= (1, -1, -1, 1, -1, 1)
@@ -75,10 +95,8 @@ class StartNetwork:
             by_point[:] = by_point[:, self._mirror]
             by_point[0, :, 0] = -by_point[0, :, 0] - CROP_MM_PER_PX  # The crop's middle is half a pixel off the axis.
             outputs = (outputs + other) / 2
-        places_mm, log_errors = outputs[7:].reshape(2, -1, 2)
-        logit, *columns = outputs[:7].tolist()
-        rotation = sight.rotation @ _nearest_rotation(columns)
-        return Guess(logit, rotation, sight.points_camera_mm(places_mm), np.exp(-2 * log_errors))
+        logit, turn, places_mm, precisions = _decoded(outputs)
+        return Guess(logit, product(sight.rotation, turn, False), sight.points_camera_mm(places_mm), precisions)
 
 
 @dataclass(frozen=True, slots=True)

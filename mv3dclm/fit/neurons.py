@@ -5,7 +5,7 @@ An area is the square of a canvas that holds the patches of one window: `SUPPORT
 
 import numpy as np
 
-from mv3dclm.fit.simd import LANES, TILE_VECTORS, correlate_row, larger, load, smaller, splat, store, total
+from mv3dclm.fit.simd import LANES, TILE_VECTORS, correlate_row, larger, load, root, smaller, splat, store, total
 from mv3dclm.geometry.arrays import Floats, Ints, Pixels, kernel
 from mv3dclm.model.values import SUPPORT_PX
 
@@ -19,32 +19,34 @@ def cut_areas(canvas: Pixels, corners_px: Ints, window_px: int, mean: float, dev
 
     A patch's mean need not be removed, because every neuron's weights sum to zero.
     """
-    side = window_px + SUPPORT_PX - 1
-    areas = np.empty((len(corners_px), side, side), np.float32)
-    factors = np.empty((len(corners_px), window_px * window_px), np.float32)
-    moments = np.zeros((2, side + 1, side + 1), np.float32)
-    level, gain = np.float32(mean), np.float32(1 / deviation)
-    per_pixel, floor = np.float32(1 / SUPPORT_PX**2), np.float32(_FLAT**2)
-    for area in range(len(areas)):
-        left, top = corners_px[area, 0], corners_px[area, 1]
+    count, side, width = len(corners_px), window_px + SUPPORT_PX - 1, canvas.shape[1]
+    # Whole vectors overshoot each row. What they spill is overwritten later, or falls into the spare end.
+    pixels = np.zeros(canvas.size + 2 * LANES, np.float32)
+    level, gain, flat = np.float32(mean), np.float32(1 / deviation), canvas.ravel()
+    for at in range(len(flat)):
+        pixels[at] = (np.float32(flat[at]) - level) * gain
+    areas, factors = np.empty(count * side**2 + LANES, np.float32), np.empty(count * window_px**2 + LANES, np.float32)
+    moments = np.zeros((side + 1, 2, LANES), np.float32)
+    for area in range(count):
+        corner = corners_px[area, 1] * width + corners_px[area, 0]
         for y in range(side):
-            first = second = np.float32(0)
-            for x in range(side):
-                value = (np.float32(canvas[np.uintp(top + y), np.uintp(left + x)]) - level) * gain
-                areas[area, y, x] = value
-                first, second = first + value, second + value * value
-                moments[0, y + 1, x + 1] = moments[0, y, x + 1] + first
-                moments[1, y + 1, x + 1] = moments[1, y, x + 1] + second
-        for y in range(window_px):
-            for x in range(window_px):
-                below, right = y + SUPPORT_PX, x + SUPPORT_PX
-                first = moments[0, below, right] - moments[0, below, x] - moments[0, y, right] + moments[0, y, x]
-                second = moments[1, below, right] - moments[1, below, x] - moments[1, y, right] + moments[1, y, x]
-                factors[area, y * window_px + x] = second * per_pixel - (first * per_pixel) ** 2
-    flat = factors.reshape(factors.size)
-    for patch in range(len(flat)):
-        flat[patch] = np.float32(1) / np.sqrt(flat[patch] + floor)
-    return areas, factors
+            for x in range(0, side, LANES):
+                store(areas, (area * side + y) * side + x, load(pixels, corner + y * width + x))
+        for x in range((window_px - 1) // LANES * LANES, -1, -LANES):  # Backwards, for the same reason.
+            first = second = splat(0.0)
+            for y in range(side):
+                for across in range(SUPPORT_PX):
+                    value = load(pixels, corner + y * width + x + across)
+                    first, second = first + value, second + value * value
+                store(moments, (2 * y + 2) * LANES, first)
+                store(moments, (2 * y + 3) * LANES, second)
+            for y in range(window_px):
+                top, bottom = 2 * y * LANES, 2 * (y + SUPPORT_PX) * LANES
+                average = (load(moments, bottom) - load(moments, top)) * splat(1 / SUPPORT_PX**2)
+                square = (load(moments, bottom + LANES) - load(moments, top + LANES)) * splat(1 / SUPPORT_PX**2)
+                spread = root(square - average * average + splat(_FLAT**2))
+                store(factors, (area * window_px + y) * window_px + x, splat(1.0) / spread)
+    return areas[:-LANES].reshape(count, side, side), factors[:-LANES].reshape(count, window_px**2)
 
 
 @kernel
@@ -77,13 +79,14 @@ def neuron_sums(
     areas: Floats,
     factors: Floats,
     experts: Ints,
-    weights: Floats,
+    weights: np.ndarray,
+    steps: Floats,
     biases: Floats,
     gains: Floats,
     is_linear: bool,
     drives: Floats,
 ) -> Floats:
-    """Σₖ αₖ h(θₖ·x + bₖ) for every patch x of every area: (m, window²).
+    """Σₖ αₖ h(θₖ·x + bₖ) for every patch x of every area: (m, window²). θ is `weights` times `steps`.
 
     The sigmoid h(z) = ½ + ¾t - ¼t³, with t = z/3 held to ±1, is within 0.06 of the logistic function and needs no
     division. `drives` is (m, window², k) and receives each t, or (1, window², k) where no gradient will be needed.
@@ -97,7 +100,7 @@ def neuron_sums(
             factor, summed = splat(factors[area, patch]), splat(0.0)
             for neuron in range(0, neurons, LANES):
                 at, own = first + patch * neurons + neuron, expert * neurons + neuron
-                output = load(drives, at) * factor + load(biases, own)
+                output = load(drives, at) * factor * load(steps, own) + load(biases, own)
                 if not is_linear:
                     t = smaller(larger(output * splat(1 / 3), splat(-1.0)), splat(1.0))
                     store(drives, at, t)

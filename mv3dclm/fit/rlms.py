@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mv3dclm.fit.cholesky import normal_equations, solve
+from mv3dclm.fit.simd import LANES, exp, larger, load, splat, store, total
 from mv3dclm.geometry.arrays import Floats, Ints, kernel
 
 
@@ -58,49 +60,33 @@ def rlms_step(
 
 
 @kernel
-def mean_shift(maps: Floats, which: int, x_px: float, y_px: float, sigma_px: float) -> tuple[float, float, float]:
-    """The shift to the mean of a map under a Gaussian at (x, y), and the map's density there."""
-    side, sharpness = maps.shape[1], 0.5 / sigma_px**2
-    if not (-side < x_px < 2 * side and -side < y_px < 2 * side):
-        return 0.0, 0.0, 0.0
-    # Along a row, each value of a Gaussian is the last one times a ratio that itself changes by a constant factor.
-    factor = math.exp(-2 * sharpness)
-    first_across, first_ratio = math.exp(-sharpness * x_px**2), math.exp(sharpness * (2 * x_px - 1))
-    down, down_ratio = math.exp(-sharpness * y_px**2), math.exp(sharpness * (2 * y_px - 1))
-    mass, sum_x, sum_y = 1e-300, 0.0, 0.0
-    for y in range(side):
-        if abs(y - y_px) < 4 * sigma_px:
-            across, ratio, row_mass, row_x = first_across, first_ratio, 0.0, 0.0
+def mean_shifts(maps: Floats, places_px: Floats, sigma_px: float) -> Floats:
+    """The shift to the mean of each map under a Gaussian at its place, and the map's density there.
+
+    The points lie along the last axis, in whole vectors: (w, w, m) and (2, m) give (3, m).
+    """
+    side, count = maps.shape[1:]
+    sharpness = 0.5 / sigma_px**2
+    result, bells = np.empty((3, count), np.float32), np.empty((2, side, LANES), np.float32)
+    for first in range(0, count, LANES):
+        for axis in range(2):
+            for pixel in range(side):
+                apart = splat(pixel) - load(places_px, axis * count + first)
+                bell = exp(larger(apart * apart * splat(-sharpness), splat(-17.0)))
+                store(bells, (axis * side + pixel) * LANES, larger(bell - splat(1e-7), splat(0.0)))
+        mass, sum_x, sum_y = splat(0.0), splat(0.0), splat(0.0)
+        for y in range(side):
+            row_mass, row_x = splat(0.0), splat(0.0)
             for x in range(side):
-                weight = maps[which, y, x] * across
-                row_mass, row_x = row_mass + weight, row_x + weight * (x - x_px)
-                across, ratio = across * ratio, ratio * factor
-            mass, sum_x, sum_y = mass + down * row_mass, sum_x + down * row_x, sum_y + down * row_mass * (y - y_px)
-        down, down_ratio = down * down_ratio, down_ratio * factor
-    return sum_x / mass, sum_y / mass, mass * sharpness / math.pi
-
-
-@kernel
-def _factorised(jacobian: Floats, precisions: Floats, diagonal: Floats) -> Floats:
-    """The lower Cholesky factor of Jᵀ diag(precisions) J + diag(diagonal)."""
-    size = jacobian.shape[2]
-    rows = jacobian.reshape(-1, size)
-    columns, weighted = np.empty((size, len(rows)), np.float32), np.empty((size, len(rows)), np.float32)
-    for row in range(len(rows)):
-        precision = np.float32(precisions[row // 2, row % 2])
-        for i in range(size):
-            columns[i, row], weighted[i, row] = rows[row, i], rows[row, i] * precision
-    lower = np.zeros((size, size))
-    for i in range(size):
-        for j in range(i + 1):
-            product = np.float32(0)
-            for row in range(len(rows)):
-                product += weighted[i, row] * columns[j, row]
-            rest = np.float64(product)
-            for k in range(j):
-                rest -= lower[i, k] * lower[j, k]
-            lower[i, j] = math.sqrt(max(rest + diagonal[i], 1e-9)) if i == j else rest / lower[j, j]
-    return lower
+                weight = load(maps, (y * side + x) * count + first) * load(bells, x * LANES)
+                row_mass, row_x = row_mass + weight, row_x + weight * splat(x)
+            down = load(bells, (side + y) * LANES)
+            mass, sum_x, sum_y = mass + down * row_mass, sum_x + down * row_x, sum_y + down * row_mass * splat(y)
+        per_mass = splat(1.0) / larger(mass, splat(1e-20))
+        store(result, first, (sum_x - mass * load(places_px, first)) * per_mass)
+        store(result, count + first, (sum_y - mass * load(places_px, count + first)) * per_mass)
+        store(result, 2 * count + first, mass * splat(sharpness / math.pi))
+    return result
 
 
 @kernel
@@ -123,43 +109,51 @@ def _rlms_step(
     count, size = len(places_mm), jacobian.shape[2]
     per_mm2 = 1 / (sigma_px * mm_per_px) ** 2
     # The matrix keeps every point's full weight. That bounds the true curvature, so one factorisation serves all.
-    precisions = anchor_precisions.copy()
+    precisions = np.empty((count, 2))
+    for point in range(count):
+        precisions[point, 0], precisions[point, 1] = anchor_precisions[point, 0], anchor_precisions[point, 1]
     for which in range(len(points)):
         for axis in range(2):
             precisions[points[which], axis] += weights[which] * per_mm2
-    lower = _factorised(jacobian, precisions, step_precisions)
-    step, change, densities = np.zeros(size, np.float32), np.empty(size, np.float32), np.zeros(len(points))
-    now_mm, pulls = np.empty((count, 2)), np.empty((count, 2), np.float32)
+    width, lanes = -(-size // LANES) * LANES, -(-len(points) // LANES) * LANES
+    rows, factors, scales = normal_equations(jacobian, precisions, step_precisions)
+    side = maps.shape[1]
+    by_pixel, places_px = np.zeros((side, side, lanes), np.float32), np.zeros((2, lanes), np.float32)
+    for which in range(len(points)):
+        for y in range(side):
+            for x in range(side):
+                by_pixel[y, x, which] = maps[which, y, x]
+    step, change, densities = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(len(points))
+    now_mm, pulls = np.empty((count, 2)), np.empty((count, 2))
     for _ in range(iterations):
         for point in range(count):
             for axis in range(2):
-                travel = np.float32(0)
-                for i in range(size):
-                    travel += jacobian[point, axis, i] * step[i]
-                now_mm[point, axis] = places_mm[point, axis] + travel
+                travel = splat(0.0)
+                for at in range(0, width, LANES):
+                    travel = travel + load(rows, (2 * point + axis) * width + at) * load(step, at)
+                now_mm[point, axis] = places_mm[point, axis] + total(travel)
                 pulls[point, axis] = anchor_precisions[point, axis] * (anchors_mm[point, axis] - now_mm[point, axis])
         for which in range(len(points)):
-            point = points[which]
-            x_mm, y_mm = now_mm[point, 0] - corners_mm[which, 0], now_mm[point, 1] - corners_mm[which, 1]
-            shift_x, shift_y, density = mean_shift(maps, which, x_mm / mm_per_px, y_mm / mm_per_px, sigma_px)
+            for axis in range(2):
+                places_px[axis, which] = (now_mm[points[which], axis] - corners_mm[which, axis]) / mm_per_px
+        shifts_px = mean_shifts(by_pixel, places_px, sigma_px)
+        for which in range(len(points)):
+            densities[which] = density = shifts_px[2, which]
             pull = weights[which] * per_mm2 * mm_per_px * density / (density + outlier_density)
-            pulls[point, 0] += pull * shift_x
-            pulls[point, 1] += pull * shift_y
-            densities[which] = density
+            for axis in range(2):
+                pulls[points[which], axis] += pull * shifts_px[axis, which]
         for i in range(size):
             change[i] = step_precisions[i] * (likeliest_step[i] - step[i])
-        for point in range(count):
-            for i in range(size):
-                change[i] += jacobian[point, 0, i] * pulls[point, 0] + jacobian[point, 1, i] * pulls[point, 1]
-        for i in range(size):
-            rest = np.float64(change[i])
-            for k in range(i):
-                rest -= lower[i, k] * change[k]
-            change[i] = rest / lower[i, i]
-        for back in range(size):
-            i = size - 1 - back
-            solved = change[i] / lower[i, i]
-            step[i] += solved
-            for k in range(i):
-                change[k] -= lower[i, k] * solved
-    return step.astype(np.float64), densities
+        for at in range(0, width, LANES):
+            force = load(change, at)
+            for point in range(count):
+                across, down = load(rows, 2 * point * width + at), load(rows, (2 * point + 1) * width + at)
+                force = force + (across * splat(pulls[point, 0]) + down * splat(pulls[point, 1]))
+            store(change, at, force)
+        solve(factors, scales, change)
+        for at in range(0, width, LANES):
+            store(step, at, load(step, at) + load(change, at))
+    result = np.empty(size)
+    for i in range(size):
+        result[i] = step[i]
+    return result, densities

@@ -6,19 +6,21 @@ across its axis at the head's distance, so that they depend neither on the lens 
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from mv3dclm.geometry.arrays import Bools, Floats, Pixels, kernel
 from mv3dclm.geometry.camera import Camera
-from mv3dclm.geometry.pose import Pose, rotation_from_vector, rotation_towards
+from mv3dclm.geometry.pose import Pose, product, rotation_from_vector, rotation_towards
 from mv3dclm.geometry.shape import Fit
 
 _LONGEST_STEP_PX = 1.5  # Bilinear sampling aliases beyond this, so the picture is halved first.
 _REGION_MARGIN = 0.1
 _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+type _Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,45 +36,91 @@ class Sight:
 
     @classmethod
     def of(cls, pose: Pose) -> Self:
-        x, y, z = pose.translation_mm.tolist()
-        ray = rotation_towards(x, y, z)
-        across, down, _ = (pose.rotation[:, 1] @ ray).tolist()
-        return cls(ray @ rotation_from_vector(0.0, 0.0, math.atan2(-across, down)), math.hypot(x, y, z))
+        return cls(*_facing(pose.rotation, pose.translation_mm))
 
     def seen(self, fit: Fit) -> Fit:
         """The fit in the sight's frame."""
-        return Fit(Pose(self.rotation.T @ fit.pose.rotation, fit.pose.translation_mm @ self.rotation), fit.shape)
+        return Fit(Pose(*_turned(self.rotation, fit.pose.rotation, fit.pose.translation_mm, True)), fit.shape)
 
     def in_camera(self, seen: Fit) -> Fit:
-        return Fit(Pose(self.rotation @ seen.pose.rotation, self.rotation @ seen.pose.translation_mm), seen.shape)
+        return Fit(Pose(*_turned(self.rotation, seen.pose.rotation, seen.pose.translation_mm, False)), seen.shape)
 
     def places_mm(self, points_camera: Floats) -> Floats:
         """Where (n, 3) points, or rays, cross the plane."""
-        turned = points_camera @ self.rotation
-        return turned[:, :2] * (self.distance_mm / turned[:, 2:])
+        return _places_mm(self.rotation, self.distance_mm, points_camera)
 
     def points_camera_mm(self, places_mm: Floats) -> Floats:
-        return places_mm @ self.rotation[:, :2].T + self.distance_mm * self.rotation[:, 2]
+        return _points_mm(self.rotation, self.distance_mm, places_mm)
 
 
 @kernel
-def _homography(lens: Floats, rotation: Floats, step: float, left: int, top: int, width: int, height: int) -> Floats:
-    """Rows 0 to 2: the picture's pixels from the canvas's. Rows 3 and 4: the least and greatest x and y it reaches."""
-    result = np.zeros((5, 3))
+def _facing(rotation: Floats, translation_mm: Floats) -> tuple[Floats, float]:
+    x, y, z = translation_mm[0], translation_mm[1], translation_mm[2]
+    ray = rotation_towards(x, y, z)
+    seen = product(ray, rotation, True)
+    roll = rotation_from_vector(0.0, 0.0, math.atan2(-seen[0, 1], seen[1, 1]))
+    return product(ray, roll, False), math.sqrt(x * x + y * y + z * z)
+
+
+@kernel
+def _turned(turn: Floats, rotation: Floats, translation_mm: Floats, is_inverse: bool) -> tuple[Floats, Floats]:
+    turned_mm = np.zeros(3)
     for row in range(3):
         for inner in range(3):
-            result[row, 0] += lens[row, inner] * rotation[inner, 0] * step
-            result[row, 1] += lens[row, inner] * rotation[inner, 1] * step
-            result[row, 2] += lens[row, inner] * rotation[inner, 2]
-        result[row, 2] += result[row, 0] * left + result[row, 1] * top
-    for corner in range(4):
-        x, y = corner % 2 * width, corner // 2 * height
-        depth = max(result[2, 0] * x + result[2, 1] * y + result[2, 2], 1e-3)
+            turned_mm[row] += (turn[inner, row] if is_inverse else turn[row, inner]) * translation_mm[inner]
+    return product(turn, rotation, is_inverse), turned_mm
+
+
+@kernel
+def _places_mm(r: Floats, distance_mm: float, points: Floats) -> Floats:
+    places_mm = np.empty((len(points), 2))
+    for point in range(len(points)):
+        x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        zoom = distance_mm / (x * r[0, 2] + y * r[1, 2] + z * r[2, 2])
         for axis in range(2):
-            reached = (result[axis, 0] * x + result[axis, 1] * y + result[axis, 2]) / depth
-            result[3, axis] = min(result[3, axis], reached) if corner else reached
-            result[4, axis] = max(result[4, axis], reached) if corner else reached
-    return result
+            places_mm[point, axis] = zoom * (x * r[0, axis] + y * r[1, axis] + z * r[2, axis])
+    return places_mm
+
+
+@kernel
+def _points_mm(r: Floats, distance_mm: float, places_mm: Floats) -> Floats:
+    points_mm = np.empty((len(places_mm), 3))
+    for point in range(len(places_mm)):
+        x, y = places_mm[point, 0], places_mm[point, 1]
+        for axis in range(3):
+            points_mm[point, axis] = r[axis, 0] * x + r[axis, 1] * y + r[axis, 2] * distance_mm
+    return points_mm
+
+
+@kernel
+def _homography(
+    lens: _Box, rotation: Floats, step: float, left: int, top: int, width: int, height: int
+) -> tuple[Floats, _Box, float]:
+    """The picture's pixels from the canvas's, the box that they reach, and their step. `lens` is fx, fy, cx, cy."""
+    result = np.empty((3, 3))
+    for column in range(3):
+        scale = step if column < 2 else 1.0
+        result[2, column] = rotation[2, column] * scale
+        for row in range(2):
+            result[row, column] = (lens[row] * rotation[row, column] + lens[2 + row] * rotation[2, column]) * scale
+    for row in range(3):
+        result[row, 2] += result[row, 0] * left + result[row, 1] * top
+    box = math.inf, math.inf, -math.inf, -math.inf
+    for corner in range(4):
+        across, down = corner % 2 * width, corner // 2 * height
+        depth = max(result[2, 0] * across + result[2, 1] * down + result[2, 2], 1e-3)
+        x = (result[0, 0] * across + result[0, 1] * down + result[0, 2]) / depth
+        y = (result[1, 0] * across + result[1, 1] * down + result[1, 2]) / depth
+        box = min(box[0], x), min(box[1], y), max(box[2], x), max(box[3], y)
+    return result, box, step * lens[0] / rotation[2, 2]
+
+
+@kernel
+def _are_inside(points_px: Floats, height: int, width: int) -> Bools:
+    inside = np.empty(len(points_px), np.bool_)
+    for point in range(len(points_px)):
+        inside[point] = 0 <= points_px[point, 0] <= width - 1 and 0 <= points_px[point, 1] <= height - 1
+    return inside
 
 
 def halved(grey: Pixels) -> Pixels:
@@ -86,18 +134,12 @@ class Picture:
 
     def __init__(self, pixels: Pixels, camera: Camera) -> None:
         self.pixels, self.camera = pixels, camera
-        self._lens = camera.as_matrix()
+        self._lens = tuple(map(float, camera.focal_px + camera.centre_px))
         self._region = (0, 0, 0, 0)
         self._levels: list[Pixels] = []
 
     def shows(self, points_camera_mm: Floats) -> Bools:
-        height, width = self.pixels.shape[:2]
-        x, y = self.camera.project(points_camera_mm).T
-        return np.asarray((x >= 0) & (y >= 0) & (x <= width - 1) & (y <= height - 1))
-
-    def level(self, halvings: int) -> Pixels:
-        """The whole picture, grey and halved so many times."""
-        return self._level_of((0, 0, self.pixels.shape[1], self.pixels.shape[0]), halvings)
+        return _are_inside(self.camera.project(points_camera_mm), *self.pixels.shape[:2])
 
     def cut(
         self,
@@ -108,29 +150,30 @@ class Picture:
         longest_step_px: float = _LONGEST_STEP_PX,
     ) -> Pixels:
         """A grey canvas whose pixel (x, y) shows the place ((x, y) + `corner_px`) · `mm_per_px`."""
-        step = mm_per_px / sight.distance_mm
-        mapping = _homography(self._lens, sight.rotation, step, *corner_px, *size_px)
-        halvings = max(0, math.ceil(math.log2(step * self._lens[0, 0] / sight.rotation[2, 2] / longest_step_px)))
+        canvas = sight.rotation, mm_per_px / sight.distance_mm, *corner_px, *size_px
+        mapping, box_px, step_px = _homography(self._lens, *canvas)
+        halvings = max(0, math.ceil(math.log2(step_px / longest_step_px)))
         if self.camera.distortion:
-            return self._cut_through_lens(mapping[:3], size_px, halvings)
-        source = self._level_of((*mapping[3, :2].tolist(), *mapping[4, :2].tolist()), halvings)
-        to_level = self._level_from_picture(halvings) @ mapping[:3]
-        return np.asarray(cv2.warpPerspective(source, to_level, size_px, None, _WARP, cv2.BORDER_REPLICATE))
+            return self._cut_through_lens(mapping, size_px, halvings)
+        source, scale = self._level_of(box_px, halvings), 0.5**halvings
+        focal_x, focal_y, centre_x, centre_y = self._lens
+        mapping = _homography((focal_x * scale, focal_y * scale, *self._on_level(centre_x, centre_y, scale)), *canvas)[
+            0
+        ]
+        return np.asarray(cv2.warpPerspective(source, mapping, size_px, None, _WARP, cv2.BORDER_REPLICATE))
 
     def _cut_through_lens(self, ideal_from_canvas: Floats, size_px: tuple[int, int], halvings: int) -> Pixels:
-        canvas_from_ray = np.linalg.solve(ideal_from_canvas, self._lens)
-        lens = self._lens, np.array(self.camera.distortion)
+        lens = self.camera.as_matrix(), np.array(self.camera.distortion)
+        canvas_from_ray = np.linalg.solve(ideal_from_canvas, lens[0])
         x, y = cv2.initUndistortRectifyMap(*lens, canvas_from_ray, np.eye(3), size_px, cv2.CV_32FC1)
         source = self._level_of((float(x.min()), float(y.min()), float(x.max()), float(y.max())), halvings)
-        (scale, _, left), (_, _, top), _ = self._level_from_picture(halvings).tolist()
-        x, y = x * scale + left, y * scale + top
+        x, y = self._on_level(x, y, 0.5**halvings)
         return np.asarray(cv2.remap(source, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
-    def _level_from_picture(self, halvings: int) -> Floats:
-        scale, (left, top, _, _) = 0.5**halvings, self._region
-        return np.array(((scale, 0, (0.5 - left) * scale - 0.5), (0, scale, (0.5 - top) * scale - 0.5), (0, 0, 1)))
+    def _on_level(self, x_px: Any, y_px: Any, scale: float) -> tuple[Any, Any]:
+        return (x_px + 0.5 - self._region[0]) * scale - 0.5, (y_px + 0.5 - self._region[1]) * scale - 0.5
 
-    def _level_of(self, box_px: tuple[float, float, float, float], halvings: int) -> Pixels:
+    def _level_of(self, box_px: _Box, halvings: int) -> Pixels:
         height, width = self.pixels.shape[:2]
         left, top = min(max(box_px[0], 0), width - 1), min(max(box_px[1], 0), height - 1)
         right, bottom = min(max(box_px[2], left + 1), width), min(max(box_px[3], top + 1), height)
@@ -147,7 +190,13 @@ class Picture:
         return self._levels[halvings]
 
 
-def contrast(grey: Pixels) -> tuple[float, float]:
-    """The mean, and a deviation that is never zero."""
-    mean, deviation = cv2.meanStdDev(grey)
-    return float(mean[0, 0]), float(deviation[0, 0]) + 0.5
+@kernel
+def contrast(grey: Pixels, margin_px: int) -> tuple[float, float]:
+    """The mean within a margin, and a deviation that is never zero."""
+    first = second = count = 0
+    for y in range(margin_px, grey.shape[0] - margin_px):
+        row = grey[y, margin_px : grey.shape[1] - margin_px]
+        for x in range(len(row)):
+            first, second = first + np.int32(row[x]), second + np.int32(row[x]) * np.int32(row[x])
+        count += len(row)
+    return first / count, math.sqrt(max(second / count - (first / count) ** 2, 0.0)) + 0.5

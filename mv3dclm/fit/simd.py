@@ -1,7 +1,7 @@
 """Vectors of float32 for numba kernels, as LLVM vectors, which compile for any processor.
 
 numba's own vectoriser leaves loops as short as a row of neurons scalar, and keeps no tile of sums in registers.
-Arrays must be C-contiguous float32, and indices count elements from the array's start.
+Arrays must be C-contiguous float32 or, to be read only, bytes. Indices count elements from the array's start.
 """
 
 import math
@@ -17,8 +17,6 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic as typed_intrinsic
 from numba.extending import models, overload, register_model
 
-from mv3dclm.geometry.arrays import Floats
-
 _HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 LANES = 16 if _HAS_AVX512 else 8
 TILE_VECTORS = 2 if _HAS_AVX512 else 1
@@ -29,11 +27,11 @@ _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FAST = ("fast",)
 
 
-def padded(values: Floats) -> Floats:
+def padded(values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """Pad the last axis with zeros to whole vectors, and align the rows with cache lines."""
     shape = (*values.shape[:-1], -(-values.shape[-1] // LANES) * LANES)
-    memory = np.zeros(math.prod(shape) + 16, np.float32)
-    aligned = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+    memory = np.zeros(math.prod(shape) + 64, dtype)
+    aligned = memory[-memory.ctypes.data % 64 // memory.itemsize :][: math.prod(shape)].reshape(shape)
     aligned[..., : values.shape[-1]] = values
     return aligned
 
@@ -47,12 +45,16 @@ register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kin
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    assert kind.layout == "C" and kind.dtype == types.float32
+    assert kind.layout == "C" and kind.dtype in {types.float32, types.int8, types.uint8}
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
 
-def _load(builder: Any, address: Any) -> Any:
-    return builder.load(builder.bitcast(address, _IR_VECTOR.as_pointer()), align=4, typ=_IR_VECTOR)
+def _load(builder: Any, kind: Any, address: Any) -> Any:
+    stored = _IR_VECTOR if kind.dtype == types.float32 else ir.VectorType(ir.IntType(8), LANES)
+    vector = builder.load(builder.bitcast(address, stored.as_pointer()), align=1, typ=stored)
+    if stored is _IR_VECTOR:
+        return vector
+    return (builder.sitofp if kind.dtype.signed else builder.uitofp)(vector, _IR_VECTOR)
 
 
 def _store(builder: Any, address: Any, value: Any) -> None:
@@ -67,7 +69,7 @@ def _splat(builder: Any, scalar: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     return _vector(array, types.intp), lambda context, builder, _, values: _load(
-        builder, _address(context, builder, array, *values)
+        builder, array, _address(context, builder, array, *values)
     )
 
 
@@ -107,8 +109,35 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 
 
 smaller, larger = _chosen("<"), _chosen(">")
-for _operation, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
-    _define(_operation, _instruction)
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_IR_VECTOR, [_IR_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), values)
+
+    return _vector(_vector), generate
+
+
+@intrinsic
+def exp(_: Any, value: Any) -> Any:
+    """The series of exp(x/256), squared eight times: within 0.01% for |x| ≤ 30."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        result = one = _IR_VECTOR(1.0)
+        for order in (4, 3, 2, 1):
+            term = builder.fmul(values[0], _IR_VECTOR(1 / 256 / order))
+            result = builder.fadd(builder.fmul(result, term, flags=("contract",)), one, flags=("contract",))
+        for _squaring in range(8):
+            result = builder.fmul(result, result)
+        return result
+
+    return _vector(_vector), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -136,7 +165,7 @@ def correlate_row(
             tap = builder.gep(first_tap, [builder.mul(builder.add(builder.mul(i.index, length), j.index), channels)])
             for (r, v), slot in tile.items():
                 spread = _splat(builder, builder.load(builder.gep(pixel, [builder.mul(number(r), step)])))
-                product = builder.fmul(spread, _load(builder, builder.gep(tap, [number(v * LANES)])), flags=_FAST)
+                product = builder.fmul(spread, _load(builder, taps, builder.gep(tap, [number(v * LANES)])), flags=_FAST)
                 builder.store(builder.fadd(builder.load(slot), product, flags=_FAST), slot)
         for (r, v), slot in tile.items():
             index = builder.add(builder.mul(number(r), channels), number(v * LANES))

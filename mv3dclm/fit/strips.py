@@ -32,7 +32,7 @@ class Pyramid:
         for _ in PYRAMID_MM_PER_PX[1:]:
             greys.insert(0, np.asarray(cv2.pyrDown(greys[0])))
         face = greys[0][_MARGIN_PX:-_MARGIN_PX, _MARGIN_PX:-_MARGIN_PX]
-        self._greys, self._floor = greys, _FLAT * contrast(face if face.size else greys[0])[1]
+        self._greys, self._floor = greys, _FLAT * contrast(np.ascontiguousarray(face if face.size else greys[0]), 0)[1]
         self._levels: dict[int, Floats] = {}
 
     def level(self, scale: int) -> Floats:

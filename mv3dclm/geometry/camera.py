@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from mv3dclm.geometry.arrays import Floats
+from mv3dclm.geometry.arrays import Floats, kernel
 
 _STILL_FOCAL_IN_SIDES = 4.0
 _NO_MOTION = np.zeros(3)
@@ -49,7 +49,7 @@ class Camera:
             lens = self.as_matrix(), np.array(self.distortion)
             pixels, _ = cv2.projectPoints(points_camera_mm.astype(float), _NO_MOTION, _NO_MOTION, *lens)
             return np.asarray(pixels, float).reshape(-1, 2)
-        return points_camera_mm[:, :2] / points_camera_mm[:, 2:] * self.focal_px + self.centre_px
+        return _projected(np.ascontiguousarray(points_camera_mm, float), *map(float, self.focal_px + self.centre_px))
 
     def unproject(self, points_px: Floats) -> Floats:
         """Map (n, 2) pixels to the (n, 2) points that they show on the plane z = 1."""
@@ -57,3 +57,12 @@ class Camera:
             flat = cv2.undistortPoints(points_px.astype(float)[:, None], self.as_matrix(), np.array(self.distortion))
             return np.asarray(flat, float).reshape(-1, 2)
         return (points_px - self.centre_px) / self.focal_px
+
+
+@kernel
+def _projected(points_mm: Floats, focal_x: float, focal_y: float, centre_x: float, centre_y: float) -> Floats:
+    pixels = np.empty((len(points_mm), 2))
+    for point in range(len(pixels)):
+        pixels[point, 0] = points_mm[point, 0] / points_mm[point, 2] * focal_x + centre_x
+        pixels[point, 1] = points_mm[point, 1] / points_mm[point, 2] * focal_y + centre_y
+    return pixels

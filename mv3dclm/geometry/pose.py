@@ -36,6 +36,19 @@ def rotation_towards(x: float, y: float, z: float) -> Floats:
     return rotation_from_vector(-y / across * angle, x / across * angle, 0.0)
 
 
+@kernel
+def product(left: Floats, right: Floats, is_left_inverted: bool) -> Floats:
+    """Of two rotations."""
+    result = np.zeros((3, 3))
+    for row in range(3):
+        for inner in range(3):
+            for column in range(3):
+                result[row, column] += (left[inner, row] if is_left_inverted else left[row, inner]) * right[
+                    inner, column
+                ]
+    return result
+
+
 def rotation_about(axis: int, angle_rad: float) -> Floats:
     """The rotation about x (0), y (1) or z (2)."""
     return rotation_from_vector(*(float(angle_rad) * (axis == each) for each in range(3)))

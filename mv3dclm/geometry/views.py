@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mv3dclm.geometry.arrays import Floats
-from mv3dclm.geometry.pose import Pose, rotation_about, rotation_towards
+from mv3dclm.geometry.pose import Pose, product, rotation_about, rotation_towards
 
 VIEW_STEP_DEG = 30
 VIEWS_DEG = tuple((yaw, pitch) for pitch in (-30, 0, 30) for yaw in (-60, -30, 0, 30, 60))
@@ -28,7 +28,7 @@ class ViewAngles(NamedTuple):
 
 
 def view_angles(pose: Pose) -> ViewAngles:
-    r = (rotation_towards(*pose.translation_mm.tolist()).T @ pose.rotation).tolist()
+    r = product(rotation_towards(*pose.translation_mm.tolist()), pose.rotation, True).tolist()
     yaw, roll = math.atan2(-r[2][0], r[2][2]), math.atan2(-r[0][1], r[1][1])
     pitch = math.atan2(r[2][1], math.hypot(r[2][0], r[2][2]))
     return ViewAngles(math.degrees(yaw), math.degrees(pitch), math.degrees(roll))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -91,11 +91,20 @@ class VisibilityTable:
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Layer:
-    weights: Floats
-    """float16. (side, side, inputs, outputs) for a convolution with a side of 1 or 3, or (inputs, outputs) if dense."""
+    weights: Ints
+    """int8. (side, side, inputs, outputs) for a convolution with a side of 1 or 3, or (inputs, outputs) if dense."""
+    weight_steps: Floats
+    """(outputs,): what one step of `weights` is worth."""
     biases: Floats
     stride: int = 1
     is_residual: bool = False
+
+    @classmethod
+    def of(cls, weights: Floats, biases: Floats, stride: int = 1, *, is_residual: bool = False) -> Self:
+        """Rounded to bytes, so that a whole network stays in the processor's cache."""
+        steps = (np.abs(weights).reshape(-1, len(biases)).max(axis=0) / 127 + 1e-12).astype(np.float32)
+        whole, biases = np.rint(weights / steps).astype(np.int8), biases.astype(np.float32)
+        return cls(weights=whole, weight_steps=steps, biases=biases, stride=stride, is_residual=is_residual)
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)

@@ -42,7 +42,7 @@ class _NeuronSums(torch.autograd.Function):
         weights, biases, gains = (padded(each.detach().numpy()) for each in values)
         inputs = windows.areas, windows.factors, windows.experts
         context.kept, context.neurons = (*inputs, gains, is_linear, drives), values[0].shape[-1]
-        return torch.from_numpy(neuron_sums(*inputs, weights, biases, gains, is_linear, drives))
+        return torch.from_numpy(neuron_sums(*inputs, weights, np.ones_like(biases), biases, gains, is_linear, drives))
 
     @staticmethod
     def backward(context: Any, *slopes: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
@@ -125,9 +125,11 @@ class ExpertLayer(nn.Module):
         weights, gains = self.weights().numpy(), self.gains()
         if self.recipe.objective == "svr":
             gains = gains * self.logistic_slopes[:, None]
-        steps = np.abs(weights).max(axis=1) / 127 + 1e-12
+        steps = np.abs(weights).max(axis=1) / 126 + 1e-12
+        # Rounding the running sums keeps each neuron's sum at zero.
+        whole = np.diff(np.rint(np.cumsum(weights / steps[:, None], axis=1)), axis=1, prepend=0)
         return ExpertSet(
-            weights=np.rint(weights / steps[:, None] * (reliabilities > 0)[:, None, None]).astype(np.int8),
+            weights=(whole * (reliabilities > 0)[:, None, None]).astype(np.int8),
             weight_steps=steps,
             biases=self.biases.numpy().copy(),
             gains=gains.detach().numpy().copy(),

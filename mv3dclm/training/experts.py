@@ -55,7 +55,7 @@ class _Source:
         corners_px, corners_mm, corner_px, size_px = lay_out(centres_mm, points, mm_per_px, WINDOW_PX)
         canvas = degraded_cut(rng, portrait, sight, mm_per_px, corner_px, size_px)
         truth_px = (places_mm[points] - corners_mm) / mm_per_px + 99 * is_covered[points, None]
-        return *cut_areas(canvas, corners_px, WINDOW_PX, *contrast(canvas)), points, truth_px
+        return *cut_areas(canvas, corners_px, WINDOW_PX, *contrast(canvas, 0)), points, truth_px
 
 
 def _train(

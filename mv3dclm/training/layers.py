@@ -55,8 +55,7 @@ def stored(network: nn.Sequential) -> tuple[Layer, ...]:
 
     def add(weights: torch.Tensor, biases: torch.Tensor | None, stride: int = 1, is_residual: bool = False) -> None:
         assert biases is not None
-        values = weights.half().cpu().numpy(), biases.cpu().numpy()
-        layers.append(Layer(weights=values[0], biases=values[1], stride=stride, is_residual=is_residual))
+        layers.append(Layer.of(weights.cpu().numpy(), biases.cpu().numpy(), stride, is_residual=is_residual))
 
     for layer in network:
         if isinstance(layer, Convolution):

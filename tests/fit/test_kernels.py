@@ -12,9 +12,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from mv3dclm.fit.field import spreading
-from mv3dclm.fit.neurons import WINDOWS_PX, cut_areas, neuron_sums, padded
+from mv3dclm.fit.neurons import WINDOWS_PX, cut_areas, neuron_sums
 from mv3dclm.fit.projection import RIGID, Projector, moved
-from mv3dclm.fit.rlms import Prior, Responses, mean_shift, rlms_step
+from mv3dclm.fit.rlms import Prior, Responses, mean_shifts, rlms_step
+from mv3dclm.fit.simd import padded
 from mv3dclm.geometry.outline import CANDIDATES
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.geometry.shape import Fit, ShapeModel
@@ -41,7 +42,9 @@ def test_neuron_sums_match_numpy(window, neurons, is_linear):
     biases, gains = rng.normal(size=(2, 3, neurons))
     drives = padded(np.zeros((1, window**2, neurons)))
     areas = cut_areas(canvas, corners, window, 120.0, 70.0)
-    sums = neuron_sums(*areas, experts, padded(weights), padded(biases), padded(gains), is_linear, drives)
+    sums = neuron_sums(
+        *areas, experts, padded(weights), padded(biases**0), padded(biases), padded(gains), is_linear, drives
+    )
     for (x, y), expert, found in zip(corners, experts, sums, strict=True):
         patches = sliding_window_view(canvas / 70, (11, 11))[y : y + window, x : x + window].reshape(-1, 121)
         patches = (patches - patches.mean(1, keepdims=True)) / np.sqrt(patches.var(1, keepdims=True) + 0.12**2)
@@ -54,6 +57,10 @@ def test_neuron_sums_match_numpy_on_a_processor_without_wide_vectors():
     plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
     run = subprocess.run([sys.executable, "-m", "pytest", "-q", "--noconftest", case], env=plain, capture_output=True)
     assert run.returncode == 0, run.stdout.decode()
+
+
+def mean_shift(maps, which, x_px, y_px, sigma_px):
+    return mean_shifts(padded(maps[which, ..., None]), padded(np.array([[x_px], [y_px]])), sigma_px)[:, 0]
 
 
 @pytest.mark.parametrize("at", [(4.5, 3.0), (-1.2, 9.7), (5.0, 5.0)])
