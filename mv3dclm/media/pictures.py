@@ -81,7 +81,7 @@ class PictureSequence(Source):
             raise InputError(f"the frame rate must be above 0, not {rate_hz:g}")
         span, files = Span(start_s, end_s), picture_files(folder)
         if not files:
-            raise InputError(f"{folder}: the folder holds no pictures")
+            raise InputError(f"{folder}: the folder holds no pictures or videos; its subfolders are not searched")
         self._files = {
             index: file
             for index, file in enumerate(files)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mv3dclm.fit.finding import Disc
-from mv3dclm.geometry.arrays import Floats, Ints, Pixels
+from mv3dclm.geometry.arrays import Ints, Pixels
 
 _SAMPLES = 3000
 _MOVED_LEVELS = 14
@@ -46,9 +46,9 @@ class Changes:
         before, now = self._before[rows, columns], self._now[rows, columns]
         return now.size < _FEWEST_SAMPLES or _likeness(before, now) > _SAME_LIKENESS
 
-    def moved_shares(self, boxes_px: Ints) -> Floats:
-        """For (n, 4) boxes of left, top, right and bottom, the share of each that changed."""
+    def moved_areas_px(self, boxes_px: Ints) -> Ints:
+        """For (n, 4) boxes of left, top, right and bottom, about how many of each one's pixels changed."""
         sums = cv2.integral((cv2.absdiff(self._before, self._now) > _MOVED_LEVELS).view(np.uint8))
         left, top, right, bottom = -(-boxes_px.T // self._step_px)
         moved = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-        return np.asarray(moved / np.maximum((right - left) * (bottom - top), 1))
+        return np.asarray(moved * self._step_px**2)

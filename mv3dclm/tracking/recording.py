@@ -8,7 +8,7 @@ from typing import Unpack
 from mv3dclm.errors import InputError
 from mv3dclm.geometry.face import FrameResult
 from mv3dclm.media.columns import column_groups
-from mv3dclm.media.frames import DEFAULT_RATE_HZ, Span
+from mv3dclm.media.frames import DEFAULT_RATE_HZ, Frame, Span
 from mv3dclm.media.overlay import draw_faces
 from mv3dclm.media.paths import check_apart
 from mv3dclm.media.pictures import picture_files
@@ -17,6 +17,7 @@ from mv3dclm.media.sources import open_source
 from mv3dclm.media.table import TableWriter
 from mv3dclm.media.thumbnails import Thumbnails
 from mv3dclm.media.video_writer import VideoWriter
+from mv3dclm.tracking.interrupts import uninterrupted
 from mv3dclm.tracking.settings import TrackOptions
 from mv3dclm.tracking.summary import Report, Summary, described, quiet
 from mv3dclm.tracking.tracker import Tracker
@@ -86,23 +87,29 @@ def track_file(
         plotted = enter(PosePlot(plot, Path(name).name)) if plot else None
         video = enter(VideoWriter(overlay, source.rate_hz)) if overlay else None
         window = enter(Preview(name)) if preview else None
+
+        @uninterrupted()
+        def take(frame: Frame) -> None:
+            nonlocal frames, frames_with_faces, width_px
+            grey = frame.grey
+            result = FrameResult(frame.number, frame.time_s, tracker.update(grey, frame.time_s))
+            table.write_frame(result, tracker.camera, tracker.reserved_ids)
+            frames, frames_with_faces, width_px = frames + 1, frames_with_faces + bool(result.faces), grey.shape[1]
+            ids.update(face.id for face in result.faces)
+            if thumbnails:
+                thumbnails.add(grey, result.faces)
+            if plotted:
+                plotted.add(result)
+            if is_drawn:
+                draw_faces(frame.pixels, result.faces, model.scheme, tracker.camera)
+            if video:
+                video.write(frame.pixels, frame.time_s)
+            if window and not window.show(frame.pixels):
+                raise KeyboardInterrupt
+
         with suppress(*[KeyboardInterrupt] * is_live):
             for frame in source:
-                grey = frame.grey
-                result = FrameResult(frame.number, frame.time_s, tracker.update(grey, frame.time_s))
-                table.write_frame(result, tracker.camera, tracker.reserved_ids)
-                frames, frames_with_faces, width_px = frames + 1, frames_with_faces + bool(result.faces), grey.shape[1]
-                ids.update(face.id for face in result.faces)
-                if thumbnails:
-                    thumbnails.add(grey, result.faces)
-                if plotted:
-                    plotted.add(result)
-                if is_drawn:
-                    draw_faces(frame.pixels, result.faces, model.scheme, tracker.camera)
-                if video:
-                    video.write(frame.pixels, frame.time_s)
-                if window and not window.show(frame.pixels):
-                    raise KeyboardInterrupt
+                take(frame)
                 progress(Path(name).name, frames + source.dropped_frames, source.expected_frames)
         if not frames:
             raise InputError(f"{name}: stopped before the first frame")

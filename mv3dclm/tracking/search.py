@@ -1,16 +1,18 @@
 """Searching a video for faces a little in each frame, because one whole search costs as much as many frames."""
 
+import math
+
 import numpy as np
 
 from mv3dclm.fit.finding import Tile, levels, scan, tiles
-from mv3dclm.fit.networks import Candidate, Detector
+from mv3dclm.fit.networks import DETECTED_WIDTHS_PX, Candidate, Detector
 from mv3dclm.geometry.arrays import Pixels
 from mv3dclm.tracking.changes import Changes
 
 _TILE_PX = 200
 _CALL_PX = 2500  # What a call of the detector costs beside its pixels, in pixels.
 _FAIRNESS = 0.7  # At 1 all levels get equal time, and at 0 all tiles do.
-_MOTION_GAIN = 60.0
+_MOTION_GAIN = 60.0  # For a tile in which as much moves as one of its level's faces would cover.
 
 
 class Search:
@@ -25,6 +27,7 @@ class Search:
         self._turns = [coarse] * bool(coarse) + [*([tile] for tile in level) for level in self._split_levels()]
         self._boxes_px = np.array([turn[0].box_px for turn in self._turns], np.intp).reshape(-1, 4)
         self._rates = np.array([len(self._tiles[turn[0].halvings]) ** -_FAIRNESS for turn in self._turns])
+        self._face_areas_px = np.array([math.prod(DETECTED_WIDTHS_PX) * 4 ** turn[0].halvings for turn in self._turns])
         self._urgencies = np.zeros(len(self._turns))
         self._credit_px = 0.0
 
@@ -39,7 +42,7 @@ class Search:
         """Search so many of the detector's pixels a frame on average. Without `changes`, motion is ignored."""
         if not self._turns:
             return []
-        moved = 0 if changes is None else changes.moved_shares(self._boxes_px)
+        moved = 0 if changes is None else np.minimum(changes.moved_areas_px(self._boxes_px) / self._face_areas_px, 1)
         self._urgencies += self._rates * (1 + _MOTION_GAIN * moved)
         self._credit_px = min(self._credit_px + budget_px, budget_px)
         if self._credit_px <= 0:

@@ -19,6 +19,7 @@ from mv3dclm.media.paths import check_apart, check_input, short_names
 from mv3dclm.media.pictures import picture_files, read_picture, write_picture
 from mv3dclm.media.table import TableWriter
 from mv3dclm.tracking.images import checked_pixels
+from mv3dclm.tracking.interrupts import uninterrupted
 from mv3dclm.tracking.settings import FitOptions, Settings
 from mv3dclm.tracking.summary import Report, quiet
 from mv3dclm.workers import Progress, run_tasks, silent
@@ -27,6 +28,7 @@ _NO_CAMERA = Camera.for_still(1, 1)
 _ASSUMED_CAMERA = f"assumed a focal length of {_NO_CAMERA.focal_px[0]:g} times the longer side (see --camera and --fov)"
 
 
+@uninterrupted()
 def detect(image: Pixels, **options: Unpack[FitOptions]) -> list[Face]:
     """Every face in a still, numbered from left to right. `image` is uint8, RGB (h, w, 3) or grey (h, w)."""
     return _detect(checked_pixels(image), Settings(**options))[0]
@@ -99,7 +101,8 @@ def detect_files(
             summary.faces += len(outcome[0])
             summary.pictures_with_faces += bool(outcome[0])
             while held and len(summary.failures) < done:
-                table.write_still(*held.pop(0))
+                with uninterrupted():
+                    table.write_still(*held.pop(0))
             progress("Pictures", done, len(files))
     return summary
 
@@ -115,6 +118,7 @@ def _files(named: Iterable[Path | str]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
+@uninterrupted()
 def _fit_file(settings: Settings, task: _Task) -> tuple[int, _Outcome]:
     try:
         pixels = read_picture(task.picture, colour=task.overlay is not None)

@@ -14,6 +14,7 @@ from mv3dclm.geometry.face import Face
 from mv3dclm.tracking.changes import Changes
 from mv3dclm.tracking.head import Head, Rules, is_in_view
 from mv3dclm.tracking.images import checked_pixels
+from mv3dclm.tracking.interrupts import uninterrupted
 from mv3dclm.tracking.search import Search
 from mv3dclm.tracking.seats import Seating
 from mv3dclm.tracking.settings import FitOptions, Settings
@@ -67,6 +68,7 @@ class Tracker:
         """Whether a face was found for which no id was free."""
         return self._seating.saw_others
 
+    @uninterrupted()
     def update(self, image: Pixels, time_s: float | None = None) -> list[Face]:
         """The faces in the next frame, by id. `image` is uint8, RGB (h, w, 3) or grey (h, w).
 
