@@ -1,6 +1,3 @@
-from fractions import Fraction
-
-import av
 import numpy as np
 import pytest
 
@@ -15,31 +12,6 @@ def picture():
     """Four colours in 64x48 pixels, so that every turn and mirror image differs."""
     colours = np.array([[[200, 60, 40], [30, 30, 30]], [[230, 230, 230], [90, 170, 200]]], np.uint8)
     return colours.repeat(24, axis=0).repeat(32, axis=1)
-
-
-@pytest.fixture
-def encode(tmp_path):
-    """Write RGB frames with PyAV alone."""
-
-    def encode(name, frames, codec="libx264", layout="yuv420p", *, times_ms=None, prepare=None, muxer=None):
-        path = tmp_path / name
-        with av.open(path, "w", container_options=muxer) as container:
-            stream = container.add_stream(codec, 25)
-            stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
-            stream.cctx.pix_fmt, stream.cctx.gop_size, stream.cctx.thread_count = layout, 10, 1
-            stream.cctx.time_base = tick_s = Fraction(1, 1000 if times_ms else 25)
-            if prepare:
-                prepare(stream)
-            for index, pixels in enumerate(frames):
-                frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
-                if layout.startswith("yuv"):
-                    frame = frame.reformat(format=layout, dst_color_range="JPEG" if "j" in layout else "MPEG")
-                frame.pts, frame.time_base = times_ms[index] if times_ms else index, tick_s
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode())
-        return path
-
-    return encode
 
 
 @pytest.fixture

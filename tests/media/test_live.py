@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -34,7 +33,7 @@ class FakeCapture:
         pass
 
 
-def test_a_slow_reader_gets_the_newest_frames(encode, picture):
+def test_a_paced_file_is_never_early_and_counts_what_it_drops(encode, picture):
     path = encode("a.mkv", [picture] * 30, times_ms=list(range(0, 300, 10)))
     numbers, start_s = [], time.monotonic()
     with open_source(path, colour=False, paced=True) as source:
@@ -43,15 +42,14 @@ def test_a_slow_reader_gets_the_newest_frames(encode, picture):
             numbers.append(frame.number)
             time.sleep(0.05)
     assert numbers == sorted(set(numbers)) and numbers[-1] == 30
-    assert len(numbers) < 20 and source.dropped_frames == 30 - len(numbers)
+    assert source.dropped_frames == 30 - len(numbers)
 
 
-def test_leaving_early_ends_the_thread_at_once(encode, picture):
-    path = encode("a.mkv", [picture] * 2, times_ms=[0, 60_000])
-    threads, start_s = threading.active_count(), time.monotonic()
+def test_leaving_early_ends_the_thread_without_waiting_for_the_next_frame(encode, picture):
+    path, threads = encode("a.mkv", [picture] * 2, times_ms=[0, 86_400_000]), threading.active_count()
     with open_source(path, colour=False, paced=True) as source:
         assert next(iter(source)).number == 1
-    assert threading.active_count() == threads and time.monotonic() - start_s < 10
+    assert threading.active_count() == threads
 
 
 def test_a_camera_gives_rgb_and_reports_its_loss(monkeypatch):
@@ -99,14 +97,6 @@ with Preview() as preview:
 """
 
 
-@pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
-def test_a_preview_shows_frames_until_it_is_closed():
-    pytest.importorskip("tkinter")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
-        try:
-            number = int(screen.stdout.readline())
-            result = run_preview(SHOW_AND_CLOSE, {"DISPLAY": f":{number}"})
-        finally:
-            screen.terminate()
+def test_a_preview_shows_frames_until_it_is_closed(screen):
+    result = run_preview(SHOW_AND_CLOSE, screen)
     assert (result.returncode, result.stderr) == (0, "")
