@@ -103,11 +103,8 @@ def train(
 
     def own_networks() -> tuple[tuple[Layer, ...], Stage]:
         """The detector, and the stage that finishes the start network against it."""
-        points_mm, crops, scenes = (
-            ground.shape.mean_mm[: ground.scheme.count],
-            recipe.start_crops,
-            recipe.detector_scenes,
-        )
+        points_mm = ground.shape.mean_mm[: ground.scheme.count]
+        crops, scenes = recipe.start_crops, recipe.detector_scenes
         checkpoints = (
             folder / f"start-{fingerprint(crops, scenes, seed)}.npz",
             folder / f"detector-{fingerprint(scenes, seed)}.npz",
@@ -134,12 +131,8 @@ def train(
         for view in trained_views(ground.scheme)
         if (wanted := recipe.templates)
     }
-    run_stages(
-        [*stages, *templates.values()],
-        "Training on the shipped networks" if is_kept else "Training the rest",
-        workers,
-        progress,
-    )
+    title = "Training the experts" if is_kept else "Training the rest"
+    run_stages([*stages, *templates.values()], title, workers, progress)
 
     model = Model(
         scheme=ground.scheme,
