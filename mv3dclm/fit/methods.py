@@ -1,6 +1,7 @@
 """The names of `--method`."""
 
 from mv3dclm.errors import InputError
+lazy from mv3dclm.fit.baselines import BaselineClm
 lazy from mv3dclm.fit.clm import Clm, ClmSettings, Refiner
 lazy from mv3dclm.fit.optimisers import OPTIMISERS
 lazy from mv3dclm.fit.search import Search
@@ -26,7 +27,7 @@ def clm(model: Model, method: str) -> Clm:
     bank, is_uniform = CLM_METHODS[method]
     if bank not in model.banks:
         raise InputError(f"the method {method} needs the `{bank}` experts, which this model was trained without")
-    return Clm(model, ClmSettings(bank, is_uniform))
+    return (Clm if bank == "default" else BaselineClm)(model, ClmSettings(bank, is_uniform))
 
 
 def refiner(model: Model, method: str) -> Refiner:

@@ -9,7 +9,7 @@ from mv3dclm.fit.rlms import Prior
 from mv3dclm.fit.strips import sample, slopes
 from mv3dclm.geometry.arrays import Floats, kernel
 
-_LEAST_ENERGY = 1e-12
+_LEAST_ENERGY, _LEAST_SHARE = 1e-12, 0.01
 
 
 class Optimiser(Protocol):
@@ -90,7 +90,7 @@ class Objective:
         return Linearised(jj, jg, jt, float(np.vdot(weighted, patches)), float(np.vdot(weighted, template)))
 
     def subspace(self, count: int) -> tuple[Floats, Floats]:
-        """For searches without derivatives: a step to start from, and (count, size) directions to search along.
+        """For searches without derivatives: a step to start from, and up to `count` directions to search along.
 
         They are the independent motions that the prior leaves most open, each scaled to move the patches by one
         pixel. Along all other motions, the start has already followed the prior.
@@ -102,6 +102,7 @@ class Objective:
         whitening = np.linalg.inv(np.linalg.cholesky(seen + self.prior.precision))
         shares, turn = np.linalg.eigh(whitening @ seen @ whitening.T)
         directions, shares = turn.T[::-1] @ whitening, shares[::-1]
+        count = int(np.sum(shares[:count] > _LEAST_SHARE).clip(1))
         rest = directions[count:]
         per_px = np.sqrt(stiffness.sum() / 2 / np.maximum(shares[:count], 0.1))
         return rest @ self.prior.pull @ rest, directions[:count] * per_px[:, None]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mv3dclm.fit.clm import Clm, ClmSettings, Pass, Refiner
-from mv3dclm.fit.objective import Match
+from mv3dclm.fit.objective import Gaussian, Match, Objective
+from mv3dclm.fit.rlms import Prior
 from mv3dclm.fit.search import SCALES, Matcher
 from mv3dclm.fit.sight import Picture, Sight
 from mv3dclm.fit.strips import slopes
@@ -38,7 +39,7 @@ class ResponseMaps:
     def __call__(self, picture: Picture, sight: Sight, start: Fit, view: int, places_mm: Floats, /) -> Matcher:
         visible = self._visibility.at(view_angles(start.pose)) * picture.shows(sight.points_camera_mm(places_mm))
 
-        def match(scale: int, places_mm: Floats, jacobian: Floats) -> Match | None:
+        def objective(scale: int, places_mm: Floats, jacobian: Floats, prior: Prior) -> Objective | None:
             responses = self._clm.experts.respond(picture, sight, view, scale, places_mm, visible)
             if not len(points := responses.points):
                 return None
@@ -48,9 +49,10 @@ class ResponseMaps:
             template = self._peak.repeat(len(points), axis=0)
             weights = np.ones_like(template) * (self._unit_weight * responses.weights[:, None, None]).astype(np.float32)
             motion_px = jacobian[points] / np.float32(responses.mm_per_px)
-            return Match(pictures, centres_px - (_PATCH_PX - 1) / 2, motion_px, template, weights)
+            match = Match(pictures, centres_px - (_PATCH_PX - 1) / 2, motion_px, template, weights)
+            return Objective(match, Gaussian.of(prior, places_mm, jacobian))
 
-        return match
+        return objective
 
     def mean_shift(self) -> Refiner:
         """NU-RLMS on the same maps, points and prior, with one shift for each iteration of an optimiser."""

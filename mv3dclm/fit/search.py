@@ -6,20 +6,21 @@ import numpy as np
 
 from mv3dclm.fit.belief import Belief
 from mv3dclm.fit.clm import Effort, Refined
-from mv3dclm.fit.objective import Gaussian, Match, Objective, Optimiser
+from mv3dclm.fit.objective import Objective, Optimiser
 from mv3dclm.fit.projection import Projector, moved
+from mv3dclm.fit.rlms import Prior
 from mv3dclm.fit.sight import Picture, Sight
 from mv3dclm.geometry.arrays import Floats
 from mv3dclm.geometry.shape import Fit
 from mv3dclm.model.values import Model
 
-SCALES = {Effort.GUIDED: (1, 1, 2, 2), Effort.ALONE: (0, 1, 1, 2), Effort.THOROUGH: (0, 1, 2, 2)}
+SCALES = {Effort.GUIDED: (1, 1, 2, 2), Effort.ALONE: (0, 1, 2, 2), Effort.THOROUGH: (0, 1, 2, 2)}
 """The scale of each of a frame's four iterations."""
 
 
 class Matcher(Protocol):
-    def __call__(self, scale: int, places_mm: Floats, jacobian: Floats, /) -> Match | None:
-        """What one iteration matches, given `Projector.linearise` of the present fit. None if no point is seen."""
+    def __call__(self, scale: int, places_mm: Floats, jacobian: Floats, prior: Prior, /) -> Objective | None:
+        """One iteration's objective, given `Projector.linearise` of the present fit. None if no point is seen."""
 
 
 class Matchers(Protocol):
@@ -41,10 +42,9 @@ class Search:
         for scale in SCALES[effort]:
             places_mm, jacobian = self._projector.linearise(seen, sight.distance_mm)
             matcher = matcher or self._matchers(picture, sight, start, view, places_mm)
-            if (match := matcher(scale, places_mm, jacobian)) is None:
-                continue
-            prior = belief.prior(sight, seen, len(places_mm))
-            objective = Objective(match, Gaussian.of(prior, places_mm, jacobian))
+            objective = matcher(scale, places_mm, jacobian, belief.prior(sight, seen, len(places_mm)))
+            if objective is None:
+                break
             seen = moved(seen, step := self._optimiser(objective))
             self.evaluations += objective.evaluations
             if not np.isfinite(step).all():

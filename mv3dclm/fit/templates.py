@@ -6,16 +6,19 @@ from functools import partial
 import numpy as np
 
 from mv3dclm.errors import InputError
-from mv3dclm.fit.objective import Match
+from mv3dclm.fit.objective import Gaussian, Match, Objective
+from mv3dclm.fit.rlms import Prior
 from mv3dclm.fit.search import Matcher
 from mv3dclm.fit.sight import Picture, Sight
 from mv3dclm.fit.strips import Pyramid, sample
 from mv3dclm.geometry.arrays import Floats, Ints
 from mv3dclm.geometry.shape import Fit
-from mv3dclm.geometry.views import FRONTAL_VIEW, mirrored_view
+from mv3dclm.geometry.views import FRONTAL_VIEW, mirrored_view, select_view, view_angles
 from mv3dclm.model.values import PATCH_PX, PYRAMID_MM_PER_PX, AppearanceModel, Model
 
-_TRUST = [0.3, 0.5, 1.0]  # By scale. Coarse patches overlap, so that their errors are partly the same error.
+_INDEPENDENCE = (0.3, 0.5, 1.0)
+"""By scale, what a patch counts for. Coarse patches overlap, so that their errors are partly the same error."""
+_IN_PLANE, _HELD = (2, 3, 4, 5), 1e8
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,6 +49,14 @@ class Appearance:
         return self.mean + (weights @ self.modes).reshape(self.mean.shape)
 
 
+def _in_plane(prior: Prior) -> Prior:
+    """Free to shift, zoom and roll alone. The coarsest patches each show half a face, and resist every turn."""
+    is_held = ~np.isin(np.arange(len(prior.step)), _IN_PLANE)
+    return prior._replace(
+        step=np.where(is_held, 0, prior.step), step_precisions=np.where(is_held, _HELD, prior.step_precisions)
+    )
+
+
 class Templates:
     """The `Matchers` of a model's PCA templates. With `single_view`, the frontal ones serve for every pose."""
 
@@ -63,10 +74,12 @@ class Templates:
         return self._unpacked[view, scale]
 
     def __call__(self, picture: Picture, sight: Sight, start: Fit, view: int, places_mm: Floats, /) -> Matcher:
+        # The nearest view. A template pulls the fit towards its own, so the selector's hysteresis would hold it there.
+        view = select_view(view_angles(start.pose))
         pyramid = Pyramid(partial(picture.cut, sight), places_mm)
         in_picture = picture.shows(sight.points_camera_mm(places_mm))
 
-        def match(scale: int, places_mm: Floats, jacobian: Floats) -> Match | None:
+        def objective(scale: int, places_mm: Floats, jacobian: Floats, prior: Prior) -> Objective | None:
             model, level = self.appearance(view, scale), pyramid.level(scale)
             if not in_picture[model.points].any():
                 return None
@@ -74,7 +87,8 @@ class Templates:
             mask = model.mask * in_picture[model.points, None, None]
             template = model.synthesise(sample(level, corners_px, PATCH_PX), mask)
             motion_px = jacobian[model.points] / PYRAMID_MM_PER_PX[scale]
-            weights = mask * (_TRUST[scale] * model.precisions[:, None, None])
-            return Match(level, corners_px, motion_px, template, weights)
+            weights = mask * (_INDEPENDENCE[scale] * model.precisions[:, None, None])
+            match = Match(level, corners_px, motion_px, template, weights)
+            return Objective(match, Gaussian.of(prior if scale else _in_plane(prior), places_mm, jacobian))
 
-        return match
+        return objective
