@@ -58,6 +58,7 @@ PASSES = {
     Effort.ALONE: (Pass(0, 11, 1.5, 6, 1.0, is_rigid=True), Pass(1, 11, 1.1, 6, 1.5), Pass(2, 9, 0.9, 6, 1.5)),
     Effort.THOROUGH: (Pass(0, 11, 1.0, 6, 2.5), Pass(1, 11, 0.8, 8, 2.5), Pass(2, 11, 0.75, 10, 2.5)),
 }
+CALM_PASSES = PASSES[Effort.GUIDED][-1:]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mv3dclm.fit.belief import Belief
-from mv3dclm.fit.clm import Clm, ClmSettings, Effort, Refiner
+from mv3dclm.fit.clm import CALM_PASSES, Clm, ClmSettings, Effort, Refiner
 from mv3dclm.fit.methods import DEFAULT_METHOD, refiner
 from mv3dclm.fit.networks import Detector, Guess, StartNetwork
 from mv3dclm.fit.projection import Projector, moved
@@ -23,6 +23,7 @@ from mv3dclm.model.values import Model
 _HOPELESS_LOGITS = (-3.0, -1.0)  # At a first look, and at a second.
 _SETTLED_MM, _SETTLED_ZOOM, _MOST_LOOKS = 12.0, 0.12, 3
 _NEAREST_MM = 100.0
+_CALM_MM, _CALM_CONFIDENCE, _MOST_CALM_FRAMES = 3.0, 0.9, 4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,8 +33,14 @@ class Estimate:
     confidence: float
     evidence: float
     """`Clm.evidence`."""
-    face_logit: float | None
+    guess: Guess | None
     """The start network's, if it was asked."""
+    calm_frames: int = 0
+    """Since `evidence` was measured."""
+
+    @property
+    def face_logit(self) -> float | None:
+        return None if self.guess is None else self.guess.face_logit
 
 
 def is_sane(pose: Pose) -> bool:
@@ -51,7 +58,8 @@ class Fitter:
         self.network = StartNetwork(model.networks.start, model.scheme)
         self.refiner = refiner(model, method) if isinstance(method, str) else method
         self.projector = Projector(model.shape, model.scheme)
-        self._judge = Clm(model, ClmSettings())
+        self._is_default = method == DEFAULT_METHOD
+        self._clm = self.refiner if self._is_default and isinstance(self.refiner, Clm) else Clm(model, ClmSettings())
 
     def start(self, picture: Picture, sight: Sight, effort: Effort = Effort.THOROUGH) -> Estimate | None:
         """Fit the head that a detector's sight points at. None if there is clearly none."""
@@ -71,16 +79,25 @@ class Fitter:
         return fit, guess
 
     def follow(
-        self, picture: Picture, last: Fit, view: int, belief: Belief | None = None, *, use_network: bool = True
+        self,
+        picture: Picture,
+        last: Fit,
+        view: int,
+        belief: Belief | None = None,
+        *,
+        use_network: bool = True,
+        before: Estimate | None = None,
     ) -> Estimate | None:
-        """Fit a head in the next frame of a video."""
+        """Fit a head in the next frame of a video. The whole estimate of the frame `before` saves time."""
         belief = belief or self.anyone
         if not use_network:
             return self.refine(picture, last, belief, Effort.ALONE, view)
         fit = last
-        for _ in range(_MOST_LOOKS):
+        for look in range(_MOST_LOOKS):
             sight = Sight.of(fit.pose)
             belief = belief.with_guess(self.network.look(picture, sight))
+            if before and not look and (calm := self._follow_calm(picture, sight, before, belief)):
+                return calm
             fit = self._explain(sight, belief, last.shape, steps=1)
             if not is_sane(fit.pose):
                 return None
@@ -97,9 +114,30 @@ class Fitter:
         if not is_sane(fit.pose):
             return None
         if evidence is None:
-            evidence = self._judge.evidence(picture, fit, view)
-        face_logit = None if belief.guess is None else belief.guess.face_logit
-        return Estimate(fit, view, self.model.calibration.confidence(evidence, face_logit), evidence, face_logit)
+            evidence = self._clm.evidence(picture, fit, view)
+        return self._estimate(fit, view, evidence, belief.guess)
+
+    def _estimate(self, fit: Fit, view: int, evidence: float, guess: Guess | None, calm_frames: int = 0) -> Estimate:
+        confidence = self.model.calibration.confidence(evidence, None if guess is None else guess.face_logit)
+        return Estimate(fit, view, confidence, evidence, guess, calm_frames)
+
+    def _follow_calm(self, picture: Picture, sight: Sight, last: Estimate, belief: Belief) -> Estimate | None:
+        """Where the network sees the last frame's face again, at most shifted, the finest experts are enough."""
+        if not self._is_default or last.confidence < _CALM_CONFIDENCE or last.calm_frames >= _MOST_CALM_FRAMES:
+            return None
+        if last.guess is None or belief.guess is None:
+            return None
+        shift_mm, change_mm = _shift_mm(
+            sight.rotation, sight.places_mm(last.guess.rays), sight.places_mm(belief.guess.rays)
+        )
+        if change_mm > _CALM_MM:
+            return None
+        start = Fit(Pose(last.fit.pose.rotation, last.fit.pose.translation_mm + shift_mm), last.fit.shape)
+        view = select_view(view_angles(start.pose), last.view)
+        fit = self._clm.run(picture, start, view, belief, CALM_PASSES).fit
+        return (
+            self._estimate(fit, view, last.evidence, belief.guess, last.calm_frames + 1) if is_sane(fit.pose) else None
+        )
 
     def face(self, estimate: Estimate, camera: Camera, face_id: int = 0, jaw: Jaw = "outline") -> Face:
         pose = estimate.fit.pose
@@ -118,6 +156,22 @@ class Fitter:
             places_mm, jacobian = self.projector.linearise(seen, sight.distance_mm)
             seen = moved(seen, rlms_step(places_mm, jacobian, belief.prior(sight, seen, len(places_mm)))[0])
         return sight.in_camera(seen)
+
+
+@kernel
+def _shift_mm(camera_from_sight: Floats, before_mm: Floats, now_mm: Floats) -> tuple[Floats, float]:
+    """The places' common shift in the camera's frame, and the most that one of them moved beyond it."""
+    across = down = most = 0.0
+    for point in range(len(now_mm)):
+        across += (now_mm[point, 0] - before_mm[point, 0]) / len(now_mm)
+        down += (now_mm[point, 1] - before_mm[point, 1]) / len(now_mm)
+    for point in range(len(now_mm)):
+        x, y = now_mm[point, 0] - before_mm[point, 0] - across, now_mm[point, 1] - before_mm[point, 1] - down
+        most = max(most, x * x + y * y)
+    shift_mm = np.empty(3)
+    for axis in range(3):
+        shift_mm[axis] = camera_from_sight[axis, 0] * across + camera_from_sight[axis, 1] * down
+    return shift_mm, math.sqrt(most)
 
 
 @kernel

@@ -50,13 +50,17 @@ class Head:
         """Begin afresh, because after a cut the face in this place may be someone else's."""
         self._identity = Identity(self._rules.fitter.model.shape)
         self._smoother: Smoother | None = None
+        self._is_fresh = True
 
     def look(self, picture: Picture) -> tuple[Estimate, Disc] | None:
         """Where the head is in the next frame. Nothing changes until `settle`."""
         fitter, use_network, last = self._rules.fitter, self._rules.use_network, self.estimate
         if use_network and self.missed_frames >= _RETRY_FRAMES:
             return None
-        followed = fitter.follow(picture, last.fit, last.view, self._identity.belief, use_network=use_network)
+        before = None if self.missed_frames or self._is_fresh else last
+        followed = fitter.follow(
+            picture, last.fit, last.view, self._identity.belief, use_network=use_network, before=before
+        )
         found = self._accepted(followed, picture)
         if found is None and use_network and not self.missed_frames:
             # Free of the last shape, and with the wider windows of a still.
@@ -75,10 +79,13 @@ class Head:
         if found is None:
             self.missed_frames, self._smoother = self.missed_frames + 1, None
         else:
+            frames = 1 + self.estimate.calm_frames
             self.estimate, self.disc = found
             self.missed_frames, self.seen_frames = 0, self.seen_frames + 1
             self.was_sure = self.was_sure or self._rules.is_sure_of(self.estimate)
-            self._identity.learn(self.estimate)
+            self._is_fresh = False
+            if not self.estimate.calm_frames:  # A calm frame shows nothing new.
+                self._identity.learn(self.estimate, frames)
 
     def smoothed(self, step_s: float) -> Estimate:
         """This frame's result. Call it once a frame."""

@@ -25,9 +25,10 @@ class Identity:
         self._means, self._worths = np.zeros((len(VIEWS_DEG), self._count)), np.zeros(len(VIEWS_DEG))
         self.belief = Belief.of_anyone(shape.mode_count)
 
-    def learn(self, estimate: Estimate) -> None:
-        view, rate = estimate.view, _LEARNING_RATE * estimate.confidence**2
-        self._worths *= 1 - _FORGETTING_RATE
+    def learn(self, estimate: Estimate, frames: int = 1) -> None:
+        """From a fit that stands for so many frames."""
+        view, rate = estimate.view, frames * _LEARNING_RATE * estimate.confidence**2
+        self._worths *= 1 - frames * _FORGETTING_RATE
         gained = rate * _FULL_WORTH[view]
         self._worths[view] = worth = (1 - rate) * self._worths[view] + gained
         self._means[view] += gained / (worth + 1e-12) * (estimate.fit.shape[: self._count] - self._means[view])
