@@ -1,6 +1,7 @@
 """Array types, and the one setting for compiled kernels."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,5 +19,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with numba on first use, and keep the machine code on disk."""
-    compiled: Any = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled: Any = njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's is writable: compile in each run.
+        compiled.enable_caching()
     return compiled
