@@ -14,6 +14,7 @@ from mv3dclm.importing.scan import texels
 from mv3dclm.importing.starter import starter_head
 from mv3dclm.training.borrowed_networks import output_map
 from mv3dclm.training.recipe import BankRecipe, Recipe, TemplateRecipe
+from mv3dclm.training.stages import Stage
 
 # All in the upper face, so that their middle is far from the shipped points'. The last is no iBUG point.
 CHOSEN = [36, 39, 42, 45, 30, 31, 35, 19, 24]
@@ -32,6 +33,12 @@ TINY = Recipe(
     banks={"default": BankRecipe(objective="softmax", neurons=8, shared_faces=640, own_faces=64)},
     calibration_fits=120,
     templates=TemplateRecipe(faces=20, modes=4),
+)
+BRIEF = Recipe(
+    start_crops=640,
+    detector_scenes=64,
+    banks={"default": BankRecipe(objective="softmax", neurons=8, shared_faces=32, own_faces=32)},
+    calibration_fits=20,
 )
 
 
@@ -66,14 +73,27 @@ def test_one_scan_gives_a_model_that_tracks_its_points(folder):
         assert angle_between_deg(face.pose.rotation, labels.rotation) < 12
 
 
+def test_a_stopped_run_goes_on_and_keeps_the_earlier_model_meanwhile(folder, monkeypatch):
+    output, work, ran = folder / "again.mv3dclm", folder / "again.mv3dclm.training", []
+    output.write_text("an earlier model")
+
+    def stop_at_the_fourth(stage, run=Stage.run):
+        ran.append(stage.path)
+        if len(ran) == 4:
+            raise KeyboardInterrupt
+        run(stage)
+
+    monkeypatch.setattr(Stage, "run", stop_at_the_fourth)
+    with pytest.raises(KeyboardInterrupt):
+        mv3dclm.train(folder / "stills", output, recipe=BRIEF)
+    assert output.read_text() == "an earlier model" and work.exists()
+    mv3dclm.train(folder / "stills", output, recipe=BRIEF)
+    assert len(ran) == len(set(ran)) + 1 and not work.exists()
+    assert mv3dclm.load_model(output).scheme.count == 10
+
+
 def test_new_networks_can_be_asked_for(folder):
-    brief = Recipe(
-        start_crops=640,
-        detector_scenes=64,
-        banks={"default": BankRecipe(objective="softmax", neurons=8, shared_faces=32, own_faces=32)},
-        calibration_fits=20,
-    )
-    model = mv3dclm.train(folder / "stills", folder / "new.mv3dclm", recipe=brief, keep_networks=False)
+    model = mv3dclm.train(folder / "stills", folder / "new.mv3dclm", recipe=BRIEF, keep_networks=False)
     assert model.origin["networks"] == "own" and len(model.networks.start[-1].biases) == 7 + 4 * 10
 
 
