@@ -75,7 +75,7 @@ def scan(detector: Detector, pixels: Pixels, tile: Tile) -> list[Candidate]:
     part: np.ndarray = pixels[top:bottom, left:right]
     if tile.halvings > 1:  # With the halving below, each pixel is the mean of 16.
         part = cv2.resize(part, (2 * tile.width_px, 2 * tile.height_px))
-    grey = part if part.ndim == 2 else np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY))
+    grey: np.ndarray = part if part.ndim == 2 else np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY))
     corner_px = tile.left_px, tile.top_px
     return detector.scan(halved(grey) if tile.halvings else grey, LEAST_LOGIT, tile.halvings, corner_px)
 

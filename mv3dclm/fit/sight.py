@@ -134,7 +134,7 @@ class Picture:
 
     def __init__(self, pixels: Pixels, camera: Camera) -> None:
         self.pixels, self.camera = pixels, camera
-        self._lens = tuple(map(float, camera.focal_px + camera.centre_px))
+        self._lens: tuple[Any, ...] = tuple(map(float, camera.focal_px + camera.centre_px))
         self._region = (0, 0, 0, 0)
         self._levels: list[Pixels] = []
 
@@ -193,7 +193,8 @@ class Picture:
 @kernel
 def contrast(grey: Pixels, margin_px: int) -> tuple[float, float]:
     """The mean within a margin, and a deviation that is never zero."""
-    first = second = count = 0
+    first = second = np.int64(0)
+    count = 0
     for y in range(margin_px, grey.shape[0] - margin_px):
         row = grey[y, margin_px : grey.shape[1] - margin_px]
         for x in range(len(row)):

@@ -165,7 +165,7 @@ class Portraits:
         if kind < 0.25:
             knots = side_px * (rng.normal(0.5, 0.4, (*rng.integers(2, 7, 2), 2)) * rng.uniform(0.1, 1, 2))
             places = cv2.resize(knots.astype(np.float32), square.shape, interpolation=cv2.INTER_CUBIC)
-            square = np.asarray(cv2.remap(square, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))  # type: ignore[call-overload]
+            square = np.asarray(cv2.remap(square, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
         elif kind < 0.32:
             square[:, : side_px // 2] = square[:, : -(side_px // 2) - 1 : -1]
         elif kind < 0.55:
