@@ -69,20 +69,19 @@ class Objective:
         self.template_energy = float(np.vdot(match.weights * match.template, match.template)) + _LEAST_ENERGY
 
     def squared_error(self, step: Floats) -> float:
-        gg, gt, prior_cost = self._products(step)
+        gg, gt, prior_cost = _products(self._counted(step), *self.match, *self.prior)
         return (gg - 2 * gt + self.template_energy) / 2 + prior_cost
 
     def correlation_cost(self, step: Floats) -> float:
         """Falls as the normalised cross-correlation of all the patches with the template rises."""
-        gg, gt, prior_cost = self._products(step)
+        gg, gt, prior_cost = _products(self._counted(step), *self.match, *self.prior)
         correlation = gt / (gg * self.template_energy) ** 0.5
         return -self.template_energy * _soft_log(correlation) + prior_cost
 
     def linearised(self, step: Floats, *, by_template: bool = False) -> Linearised:
         """`by_template` takes J from the template's slopes, which the patches share at a match but for their noise."""
-        self.evaluations += 1
         pictures, corners_px, motion_px, template, weights = self.match
-        patches = sample(pictures, corners_px + motion_px @ step, template.shape[1])
+        patches = sample(pictures, corners_px + motion_px @ self._counted(step), template.shape[1])
         moments = _moments(slopes(template if by_template else patches), patches, template, weights)
         rows, weighted = motion_px.reshape(-1, self.size).astype(float), weights * patches
         jj = rows.T @ (moments[:, :, :2] @ motion_px).reshape(rows.shape)
@@ -107,11 +106,11 @@ class Objective:
         per_px = np.sqrt(stiffness.sum() / 2 / np.maximum(shares[:count], 0.1))
         return rest @ self.prior.pull @ rest, directions[:count] * per_px[:, None]
 
-    def _products(self, step: Floats) -> tuple[float, float, float]:
+    def _counted(self, step: Floats) -> Floats:
         self.evaluations += 1
-        if step.shape != (self.size,):
+        if (step := np.asarray(step, float)).shape != (self.size,):
             raise ValueError(f"a step has {self.size} numbers, not the shape {step.shape}")
-        return _products(step, *self.match, *self.prior)
+        return step
 
 
 def _soft_log(correlation: float) -> float:

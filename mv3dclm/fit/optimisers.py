@@ -83,7 +83,7 @@ def load_optimiser(name: str) -> Optimiser:
         raise InputError(f"{file}: no such file")
     try:
         function = runpy.run_path(file).get(function_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{file}: cannot be run ({_described(error)})") from error
     if not callable(function):
         raise InputError(f"{file}: defines no function {function_name}")
@@ -91,7 +91,7 @@ def load_optimiser(name: str) -> Optimiser:
     def checked(objective: Objective) -> Floats:
         try:
             step = np.asarray(function(objective), float)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{name}: failed ({_described(error, file)})") from error
         if step.shape != (objective.size,):
             raise InputError(f"{name}: must return a step of {objective.size} numbers, not the shape {step.shape}")
@@ -100,6 +100,6 @@ def load_optimiser(name: str) -> Optimiser:
     return checked
 
 
-def _described(error: Exception, file: str = "") -> str:
+def _described(error: BaseException, file: str = "") -> str:
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
     return " ".join(f"{f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {error}".split())

@@ -34,7 +34,8 @@ class Difference(NamedTuple):
 
     first: str
     second: str
-    frames: str
+    scope: str
+    """Which frames, or which region of the face."""
     measure: str
     interval: Interval
 
@@ -57,12 +58,13 @@ class Findings:
     illustrations: list[Illustration] = field(default_factory=list)
     convergence: list[Row] = field(default_factory=list)
 
-    def contrast(self, first: str, second: str, least_yaw_deg: float = 0) -> None:
+    def contrast(self, first: str, second: str, least_yaw_deg: float = 0, region: str = "") -> None:
         one, other = self.errors[first], self.errors[second]
-        paired = one.interval(one.main - other.main, (least_yaw_deg, math.inf) if least_yaw_deg else None)
+        values = one.by_region()[region] - other.by_region()[region] if region else one.main - other.main
+        paired = one.interval(values, (least_yaw_deg, math.inf) if least_yaw_deg else None)
         if paired.units:
-            frames = f"beyond {least_yaw_deg:g}° of yaw" if least_yaw_deg else "all"
-            self.differences.append(Difference(first, second, frames, "de" if one.has_points else "deg", paired))
+            scope = f"beyond {least_yaw_deg:g}° of yaw" if least_yaw_deg else region or "all"
+            self.differences.append(Difference(first, second, scope, "de" if one.has_points else "deg", paired))
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -91,6 +93,12 @@ class Bench:
             raise InputError(f"{self.heads or 'the starter head'}: {cause}; give INPUT or --heads")
         folder = self.cached("set", job)
         return render(job, folder, heads=self.heads, workers=self.workers, progress=self.progress)
+
+    @property
+    def has_seen_heads(self) -> bool:
+        """Whether the model was trained on a head, and so on the skins, of the library that is rendered."""
+        trained_on = {name for each in self.model.origin.get("sets", ()) for name in each["heads"]}
+        return any(head.name in trained_on for head in open_heads(self.heads).index.heads)
 
     def test_renders(self, name: str, job: RenderJob, count: int | None = None) -> Material:
         rendered = self.rendered(checked_job(job, count=count, seed=job.seed + self.seed))

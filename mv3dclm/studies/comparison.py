@@ -70,10 +70,13 @@ def compare(
         workers=workers,
         progress=progress,
     )
+    notes = [f"Not run: {name}, because {cause}." for name, cause in skipped.items()]
+    if not paths and bench.has_seen_heads:
+        notes.append("The rendered people are new, but the model was trained on their heads and skins.")
     with staged(Path(output)) as folder:
         results = {name: list(EXPERIMENTS[name](bench, materials)) for name in chosen}
         model_name = "the shipped model" if model is None else "a given model" if model is loaded else str(model)
-        write_report(folder, results, bench, model_name, skipped)
+        write_report(folder, results, bench, model_name, notes)
     return results
 
 

@@ -4,7 +4,7 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -30,8 +30,8 @@ def _summary_rows(findings: Findings) -> Iterator[Row]:
 
 
 def _difference_rows(findings: Findings) -> Iterator[Row]:
-    for first, second, frames, measure, interval in findings.differences:
-        yield {"first": first, "second": second, "frames": frames, "measure": measure, **interval._asdict()}
+    for first, second, scope, measure, interval in findings.differences:
+        yield {"first": first, "second": second, "scope": scope, "measure": measure, **interval._asdict()}
 
 
 def _frame_rows(findings: Findings) -> Iterator[Row]:
@@ -66,9 +66,7 @@ def _drawn(folder: Path, prefix: str, findings: Findings) -> Iterator[dict[str, 
         *findings.illustrations,
     ):
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Glyph .* missing"
-            )  # A user's names may hold letters that the font lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # A user's names may be in any script.
             figure.savefig(folder / (file := f"{prefix}-{name}.pdf"))
             figure.savefig(svg := io.BytesIO(), format="svg")
         yield {"caption": text, "file": file, "svg": base64.b64encode(svg.getvalue()).decode()}
@@ -79,7 +77,7 @@ def _number(value: float, form: str) -> str:
 
 
 def write_report(
-    folder: Path, results: Mapping[str, list[Findings]], bench: Bench, model_name: str, skipped: Mapping[str, str]
+    folder: Path, results: Mapping[str, list[Findings]], bench: Bench, model_name: str, notes: Sequence[str]
 ) -> None:
     every = [(experiment, findings) for experiment, parts in results.items() for findings in parts]
     for name, rows_of in _TABLES.items():
@@ -96,7 +94,7 @@ def write_report(
     pages.filters["number"] = _number
     page = pages.get_template("report.html.jinja").render(
         sections=sections,
-        skipped=skipped,
+        notes=notes,
         bench=bench,
         model_name=model_name,
         version=version("mv3dclm"),

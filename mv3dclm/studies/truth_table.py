@@ -66,7 +66,8 @@ def _row(source: str, cells: dict[str, str], count: int) -> _Row:
     angles, quaternion = numbers("pose_Rx", "pose_Ry", "pose_Rz"), numbers("qx", "qy", "qz", "qw")
     lens = numbers("fx", "fy", "cx", "cy")
     if not cells.get("file") or (points_px is None and place is None):
-        raise InputError(f"{source}: needs `file`, and either x_0, y_0, … or face_x, face_y and face_size")
+        wanted = "`file`, and either x_0, y_0, … or face_x, face_y and face_size"
+        raise InputError(f"{source}: needs {wanted}, separated by commas")
     if (lens is not None and lens[:2].min() <= 0) or (place is not None and place[2] <= 0):
         raise InputError(f"{source}: fx, fy and face_size must be above 0")
     if quaternion is not None and not quaternion.any():

@@ -23,7 +23,9 @@ def run(bench: Bench, inputs: Sequence[Material]) -> Iterator[Findings]:
         findings = Findings(material, errors, {"network": starts})
         findings.contrast("multi-view", "single-view")
         findings.contrast("multi-view", "single-view", _TURNED_DEG)
-        if errors["multi-view"].by_region():
+        if regions := errors["multi-view"].by_region():
+            for region in regions:
+                findings.contrast("multi-view", "single-view", region=region)
             caption = "Error by region of the face, with 95% intervals."
             findings.illustrations.append(Illustration("regions", caption, figures.regions(errors)))
         yield findings
