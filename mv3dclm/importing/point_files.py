@@ -2,12 +2,14 @@
 
 import json
 import zipfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import msgspec
 import numpy as np
 
 from mv3dclm.errors import InputError
@@ -123,7 +125,7 @@ def _ljson(path: Path) -> Floats:
     if isinstance(groups, list):  # Version 1.
         rows = [mark["point"] for group in groups for mark in group["landmarks"]]
         ends = np.cumsum([len(group["landmarks"]) for group in groups])
-        masks = {
+        masks: dict[str, Sequence[int]] = {
             group["label"]: range(end - len(group["landmarks"]), end) for group, end in zip(groups, ends, strict=True)
         }
     else:
@@ -131,12 +133,19 @@ def _ljson(path: Path) -> Floats:
             raise InputError(f"{path}: holds the groups [{', '.join(groups)}]; keep one, or name one LJSON")
         group = groups.get("LJSON") or next(iter(groups.values()))
         rows = group["landmarks"]["points"]
-        masks = {label["label"]: label["mask"] for label in group.get("labels") or []}
+        labels = group.get("labels") or []
+        masks = {label["label"]: msgspec.convert(label["mask"], list[int], strict=False) for label in labels}
     table = np.array(rows, float)
     if table.shape[1:] == (2,):
         raise InputError(f"{path}: holds points of a picture, but a scan needs x, y and z")
+    return _in_ibug_order(table, {str(label).strip().lower(): mask for label, mask in masks.items()})
+
+
+def _in_ibug_order(table: Floats, masks: Mapping[str, Sequence[int]]) -> Floats:
+    """Unchanged, unless the masks are Menpo's parts of a face. A part under another name is what the others leave."""
     for labels in _IBUG_LABELS:
-        order = [point for label in labels for point in sorted(masks.get(label, ()))]
+        rest = set(range(len(table))).difference(*(masks.get(label, ()) for label in labels))
+        order = [*sorted(masks.get(label, rest)) for label in labels]
         if sorted(order) == list(range(68)) and len(table) == 68:
             return table[order]
     return table

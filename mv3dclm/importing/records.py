@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from itertools import count
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def entries_for(sources: list[Source], present: tuple[Entry, ...], records: dict
         return name.casefold() not in taken or (source.build is not None and name in earlier)
 
     entries = []
-    spellings = {entry.person.casefold(): entry.person for entry in present}  # Or a split would part Bob from bob.
+    spellings = {_folded(entry.person): entry.person for entry in present}  # Or a split would part Bob from bob.
     for source, name in zip(sources, known, strict=True):
         wish = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", _valid(source.name)).strip(". ") or "head"
         wish = wish.encode()[-_NAME_BYTES:].decode(errors="ignore")
@@ -68,9 +69,14 @@ def entries_for(sources: list[Source], present: tuple[Entry, ...], records: dict
         before = earlier.get(name, Entry(name=name, person=name))
         expression = before.expression if source.expression is None else _valid(source.expression)
         person, share = _valid(source.person or before.person), source.share or before.share
-        person = spellings.setdefault(person.casefold(), person)
+        person = spellings.setdefault(_folded(person), person)
         entries.append(Entry(name=name, person=person, expression=expression, share=share))
     return entries
+
+
+def _folded(person: str) -> str:
+    """The same for spellings that look alike: macOS splits accents from letters, and spreadsheets vary their spaces."""
+    return " ".join(unicodedata.normalize("NFKC", person).casefold().split())
 
 
 def _sha256(file: Path) -> str:

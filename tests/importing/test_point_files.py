@@ -11,6 +11,7 @@ from mv3dclm.errors import InputError
 from mv3dclm.importing.corrections import is_corrected, write_points
 from mv3dclm.importing.manifest import read_manifest
 from mv3dclm.importing.point_files import read_numbers
+from mv3dclm.importing.records import entries_for
 from mv3dclm.importing.schemes import read_scheme
 
 POINTS = np.random.default_rng(0).normal(0, 50, (68, 3)).round(3)
@@ -46,12 +47,12 @@ def test_vertex_lists(tmp_path, text):
     assert read_numbers(written(tmp_path, "a.txt", text)).tolist() == [[5], [0], [7], [2]]
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_ljson_is_put_in_ibug_order_by_its_labels(tmp_path, version):
-    parts = {"chin": (0, 17), "leye": (36, 42), "reye": (42, 48), "leyebrow": (17, 22), "nose": (27, 36)}
+@pytest.mark.parametrize(("version", "jaw", "number"), [(1, "chin", int), (2, "Kinn", str), (3, "chin", float)])
+def test_ljson_is_put_in_ibug_order_by_its_labels(tmp_path, version, jaw, number):
+    parts = {jaw: (0, 17), "LEye ": (36, 42), "reye": (42, 48), "leyebrow": (17, 22), "nose": (27, 36)}
     parts |= {"reyebrow": (22, 27), "mouth": (48, 68)}
     order = [point for ends in parts.values() for point in range(*ends)]
-    labels = [{"label": name, "mask": [order.index(n) for n in range(*ends)]} for name, ends in parts.items()]
+    labels = [{"label": name, "mask": [number(order.index(n)) for n in range(*ends)]} for name, ends in parts.items()]
     group = {"landmarks": {"points": POINTS[order].tolist()}, "labels": labels}
     old = [{"label": n, "landmarks": [{"point": p} for p in POINTS[a:b].tolist()]} for n, (a, b) in parts.items()]
     document = {1: {"groups": old}, 2: group, 3: {"groups": {"face": group}}}[version] | {"version": version}
@@ -127,6 +128,12 @@ def test_manifest(tmp_path, delimiter):
     sources = read_manifest(written(tmp_path, "m.csv", text.replace("|", delimiter)))
     found = [(each.file, each.name, each.person, each.expression) for each in sources]
     assert found == [(tmp_path / "a/b.obj", "a_b", "007", "smile"), (tmp_path / "c.ply", "c", "Zoë", "")]
+
+
+def test_spellings_of_a_name_are_one_person(tmp_path):
+    text = "file,person\na.ply,Zoë Li\nb.ply,ZOË\xa0Li\nc.ply,Zoe\u0308  Li\nd.ply,Zoe Li"
+    entries = entries_for(read_manifest(written(tmp_path, "m.csv", text)), (), {})
+    assert [entry.person for entry in entries] == ["Zoë Li"] * 3 + ["Zoe Li"]
 
 
 @pytest.mark.parametrize(
