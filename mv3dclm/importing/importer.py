@@ -126,7 +126,7 @@ def _import_one(folder: Path, settings: Settings, task: tuple[Source, Entry]) ->
         return error
     except MemoryError:
         return InputError(f"{source.file}: there is not enough memory for it; try fewer --workers")
-    write_picture(preview_file, preview(built.head))
+    write_picture(preview_file, preview(built.head, built.is_bare))
     record = record_of(source.file, built.notes, built.doubts)
     return Imported(store_head(folder, entry, built.head), record, preview_file)
 

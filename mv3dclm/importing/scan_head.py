@@ -38,6 +38,8 @@ class Built:
     doubts: tuple[str, ...] = ()
     points: Floats | None = None
     """A scan's landmarks, in its own coordinates."""
+    is_bare: bool = False
+    """Whether the scan had no colours of its own."""
 
 
 def scan_head(scan: Scan, labelling: Labelling, settings: Settings) -> Built:
@@ -81,7 +83,7 @@ def scan_head(scan: Scan, labelling: Labelling, settings: Settings) -> Built:
     )
     head = assemble(draft, settings.known.scheme)
     head = with_starter_looks(head) if colourless else head
-    return Built(head, tuple(notes), tuple(doubts), labelling.landmarks.points)
+    return Built(head, tuple(notes), tuple(doubts), labelling.landmarks.points, colourless)
 
 
 def _anchored(

@@ -19,6 +19,7 @@ from mv3dclm.heads.head import Part
 from mv3dclm.heads.library import Library
 from mv3dclm.importing.formats.reading import read_scan
 from mv3dclm.importing.point_files import read_numbers
+from mv3dclm.importing.preview import preview
 from mv3dclm.importing.scan import area_normals
 from mv3dclm.importing.starter import starter_head
 from mv3dclm.importing.turntable import Turntable
@@ -145,6 +146,8 @@ def test_a_mask_without_colours_gets_a_skull_and_skins(tmp_path):
     assert head.vertices_mm[:, 2].max() > 150 and "no texture" in record.doubts[0]
     assert_allclose(landmarks_mm(head), TRUE_MM, atol=SNAP_MM)
     assert len(head.surfaces) == 1 and len(head.surfaces[0].textures) > 1 and outward_share(head) > 0.9
+    red, green, blue = preview(head, is_bare=True)[330, 700].astype(float)  # A cheek, in plain clay.
+    assert_allclose((green / red, blue / red), (0.7 / 0.8, 0.62 / 0.8), atol=0.04)
     assert imported(mesh, complete=False)[0].vertices_mm[:, 2].max() < 70
 
 
