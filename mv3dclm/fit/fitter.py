@@ -92,12 +92,14 @@ class Fitter:
         belief = belief or self.anyone
         if not use_network:
             return self.refine(picture, last, belief, Effort.ALONE, view)
-        fit = last
+        fit, calm = last, before if before and self._may_stay_calm(before) else None
+        if calm and calm.guess and calm.guess.still_holds(picture):
+            return self._follow_calm(picture, calm, belief.with_guess(calm.guess), last)
         for look in range(_MOST_LOOKS):
             sight = Sight.of(fit.pose)
-            belief = belief.with_guess(self.network.look(picture, sight))
-            if before and not look and (calm := self._follow_calm(picture, sight, before, belief)):
-                return calm
+            belief = belief.with_guess(guess := self.network.look(picture, sight))
+            if calm and calm.guess and not look and (shifted := _merely_shifted(last, calm.guess, guess)):
+                return self._follow_calm(picture, calm, belief, shifted)
             fit = self._explain(sight, belief, last.shape, steps=1)
             if not is_sane(fit.pose):
                 return None
@@ -121,23 +123,16 @@ class Fitter:
         confidence = self.model.calibration.confidence(evidence, None if guess is None else guess.face_logit)
         return Estimate(fit, view, confidence, evidence, guess, calm_frames)
 
-    def _follow_calm(self, picture: Picture, sight: Sight, last: Estimate, belief: Belief) -> Estimate | None:
-        """Where the network sees the last frame's face again, at most shifted, the finest experts are enough."""
-        if not self._is_default or last.confidence < _CALM_CONFIDENCE or last.calm_frames >= _MOST_CALM_FRAMES:
-            return None
-        if last.guess is None or belief.guess is None:
-            return None
-        shift_mm, change_mm = _shift_mm(
-            sight.rotation, sight.places_mm(last.guess.rays), sight.places_mm(belief.guess.rays)
-        )
-        if change_mm > _CALM_MM:
-            return None
-        start = Fit(Pose(last.fit.pose.rotation, last.fit.pose.translation_mm + shift_mm), last.fit.shape)
+    def _may_stay_calm(self, last: Estimate) -> bool:
+        return self._is_default and last.confidence >= _CALM_CONFIDENCE and last.calm_frames < _MOST_CALM_FRAMES
+
+    def _follow_calm(self, picture: Picture, last: Estimate, belief: Belief, start: Fit) -> Estimate | None:
+        """Where the last frame's face is seen again, at most shifted, the finest experts are enough."""
         view = select_view(view_angles(start.pose), last.view)
         fit = self._clm.run(picture, start, view, belief, CALM_PASSES).fit
-        return (
-            self._estimate(fit, view, last.evidence, belief.guess, last.calm_frames + 1) if is_sane(fit.pose) else None
-        )
+        if not is_sane(fit.pose):
+            return None
+        return self._estimate(fit, view, last.evidence, belief.guess, last.calm_frames + 1)
 
     def face(self, estimate: Estimate, camera: Camera, face_id: int = 0, jaw: Jaw = "outline") -> Face:
         pose = estimate.fit.pose
@@ -156,6 +151,15 @@ class Fitter:
             places_mm, jacobian = self.projector.linearise(seen, sight.distance_mm)
             seen = moved(seen, rlms_step(places_mm, jacobian, belief.prior(sight, seen, len(places_mm)))[0])
         return sight.in_camera(seen)
+
+
+def _merely_shifted(last: Fit, before: Guess, now: Guess) -> Fit | None:
+    """The last fit, moved along with the network's points. None if they changed in any other way."""
+    sight = now.sight
+    shift_mm, change_mm = _shift_mm(sight.rotation, sight.places_mm(before.rays), sight.places_mm(now.rays))
+    if change_mm > _CALM_MM:
+        return None
+    return Fit(Pose(last.pose.rotation, last.pose.translation_mm + shift_mm), last.shape)
 
 
 @kernel

@@ -22,6 +22,7 @@ FACE_WIDTH_MM = 140.0
 DETECTOR_STRIDE_PX = 8
 DETECTED_WIDTHS_PX = (18.0, 40.0)
 """The faces that the detector finds in one pass: a little over an octave."""
+_BLOCK_PX, _UNNOTICED_CHANGE = 4, 0.35  # The change is in units of the face's contrast.
 
 
 @kernel
@@ -52,6 +53,31 @@ class Guess:
     """(n, 3) to the points, with the jaw on the outline."""
     precisions: Floats
     """(n, 2) across and down the face, in 1/mm²: `ANCHOR_WEIGHT` over the square of the error that it expects."""
+    sight: Sight
+    crop: Floats
+    """What it was shown through `sight`."""
+
+    def still_holds(self, picture: Picture) -> bool:
+        """Whether another picture looks so alike there that the network would answer within about a millimetre."""
+        return _greatest_change(self.crop, _crop(picture, self.sight)) < _UNNOTICED_CHANGE
+
+
+def _crop(picture: Picture, sight: Sight) -> Floats:
+    return standardised_crop(picture.cut(sight, CROP_MM_PER_PX, CROP_CORNER_PX, (CROP_PX, CROP_PX)))
+
+
+@kernel
+def _greatest_change(before: Floats, now: Floats) -> float:
+    """The greatest mean difference in a block of an eye's size. The outermost blocks show no face."""
+    greatest = 0.0
+    for top in range(_BLOCK_PX, CROP_PX - _BLOCK_PX, _BLOCK_PX):
+        for left in range(_BLOCK_PX, CROP_PX - _BLOCK_PX, _BLOCK_PX):
+            summed = np.float32(0)
+            for y in range(_BLOCK_PX):
+                for x in range(_BLOCK_PX):
+                    summed += abs(now[top + y, left + x] - before[top + y, left + x])
+            greatest = max(greatest, summed / _BLOCK_PX**2)
+    return greatest
 
 
 @kernel
@@ -86,7 +112,7 @@ class StartNetwork:
 
     def look(self, picture: Picture, sight: Sight, *, both_ways: bool = False) -> Guess:
         """`both_ways` averages with a look at the mirror image, whose errors are partly others."""
-        crop = standardised_crop(picture.cut(sight, CROP_MM_PER_PX, CROP_CORNER_PX, (CROP_PX, CROP_PX)))
+        crop = _crop(picture, sight)
         outputs = self._network(crop)
         if both_ways and self._mirror:
             other = self._network(crop[:, ::-1])
@@ -96,7 +122,8 @@ class StartNetwork:
             by_point[0, :, 0] = -by_point[0, :, 0] - CROP_MM_PER_PX  # The crop's middle is half a pixel off the axis.
             outputs = (outputs + other) / 2
         logit, turn, places_mm, precisions = _decoded(outputs)
-        return Guess(logit, product(sight.rotation, turn, False), sight.points_camera_mm(places_mm), precisions)
+        rotation, rays = product(sight.rotation, turn, False), sight.points_camera_mm(places_mm)
+        return Guess(logit, rotation, rays, precisions, sight, crop)
 
 
 @dataclass(frozen=True, slots=True)
