@@ -23,6 +23,9 @@ from mv3dclm.importing.source import Source
 from mv3dclm.media.pictures import write_picture
 from mv3dclm.workers import Progress, run_tasks, silent
 
+# As after `import scans/*`, which hides the people's folders and would put one person in both splits.
+_RENUMBERED = "its name is taken, and it counts as a new person; if folders name people, import the folder above them"
+
 
 @dataclass(frozen=True, slots=True)
 class Imported:
@@ -127,7 +130,8 @@ def _import_one(folder: Path, settings: Settings, task: tuple[Source, Entry]) ->
     except MemoryError:
         return InputError(f"{source.file}: there is not enough memory for it; try fewer --workers")
     write_picture(preview_file, preview(built.head, built.is_bare))
-    record = record_of(source.file, built.notes, built.doubts)
+    is_renumbered = source.person is None and entry.person.rpartition("-")[0] == source.name
+    record = record_of(source.file, built.notes + (_RENUMBERED,) * is_renumbered, built.doubts)
     return Imported(store_head(folder, entry, built.head), record, preview_file)
 
 

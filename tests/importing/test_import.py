@@ -200,6 +200,7 @@ def test_a_batch_names_people_survives_bad_scans_and_loses_nothing(tmp_path):
     (tmp_path / "in/broken.glb").write_bytes(b"glTF")
     result = CliRunner().invoke(app, ["import", str(tmp_path / "in"), "-o", str(library), "--workers", "2"])
     assert result.exit_code == 1 and "broken.glb" in result.stderr and "3 imported" in result.stderr
+    assert [line.split(":")[0] for line in result.stderr.splitlines() if "a new person" in line] == ["starter-2"]
     heads = Library.open(library).index.heads
     assert heads[:1] == before
     expected = [("starter-2", "starter-2", ""), ("bob_sad_mesh", "bob", "sad"), ("Zoë 李_smile", "Zoë 李", "smile")]
