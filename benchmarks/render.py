@@ -21,6 +21,7 @@ from mv3dclm.synth.stage import shrunk_texture, stage
 from mv3dclm.workers import use_one_thread
 
 _METRES_PER_MM = 1e-3
+_RATE_SHARD = 20
 _GL_FROM_CAMERA = np.diag([1.0, -1, -1])
 
 
@@ -109,7 +110,7 @@ def against_pyrender(heads: Path | None, count: int) -> None:
 
 def _steady_rate(heads: Path | None, count: int, workers: int) -> float:
     use_one_thread()
-    marks = _marks(_job(count * workers, 256, shard_size=20), heads, workers)
+    marks = _marks(_job(count * workers, 256, shard_size=_RATE_SHARD), heads, workers)
     saved, _, wall_s = marks[len(marks) // 3 : -workers].T  # Without the start, which reads heads, and the last shards.
     return float(np.polyfit(wall_s, saved, 1)[0])
 
@@ -129,6 +130,8 @@ def main() -> None:
     )
     parser.add_argument("--side", type=int, default=256, help="the picture's side for `memory`")
     options = parser.parse_args()
+    if options.measure == "workers" and options.count is not None and options.count < 3 * _RATE_SHARD:
+        parser.error(f"a steady rate needs a --count of at least {3 * _RATE_SHARD}")
     use_one_thread()
     if options.measure == "pyrender":
         against_pyrender(options.heads, options.count or 40)
