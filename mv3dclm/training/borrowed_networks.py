@@ -5,7 +5,6 @@ The start network's last layer is linear, so a linear map from its outputs to th
 
 from collections.abc import Generator as Steps
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -45,8 +44,7 @@ def adapt_start_network(
     sure = outputs[:, 0] >= np.quantile(outputs[:, 0], 1 - _SUREST_SHARE)
     matrix, offsets = output_map(outputs[sure], turns[sure], wanted_mm[sure])
     last = shipped[-1]
-    weights, biases = last.weights.astype(float) @ matrix, last.biases @ matrix + offsets
-    return *shipped[:-1], replace(last, weights=weights.astype(np.float16), biases=biases.astype(np.float32))
+    return *shipped[:-1], Layer.of((last.weights * last.weight_steps) @ matrix, last.biases @ matrix + offsets)
 
 
 def output_map(outputs: Floats, turns: Floats, wanted_mm: Floats) -> tuple[Floats, Floats]:
