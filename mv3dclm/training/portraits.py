@@ -75,16 +75,18 @@ def _record(scheme: Scheme) -> np.dtype:
 
 
 def store_portraits(sets: Sequence[RenderedSet], reference: Reference, folder: Path, progress: Progress) -> None:
-    count, labels, scenery = sum(map(len, sets)), [], list[Pixels]()
+    """The samples of the test split are left out."""
+    count, done, labels, scenery = sum(map(len, sets)), 0, [], list[Pixels]()
     with (folder / "tiles.u8").open("wb") as tiles, (folder / "regions.u8").open("wb") as regions:
         for shard in (shard for each in sets for shard in each.shards()):
-            labels.append(records := _records(shard, reference, sets[0].manifest.scheme))
-            for row, record in enumerate(records):
+            rows = np.flatnonzero(~shard.is_test)
+            labels.append(records := _records(shard, reference, sets[0].manifest.scheme)[rows])
+            for row, record in zip(rows.tolist(), records, strict=True):
                 grey, mask = _tile(shard, row, record)
                 tiles.write(grey.tobytes())
                 regions.write(mask[::2, ::2].tobytes())
             scenery += shard.scenery()[: _MOST_SCENERY - len(scenery)]
-            progress("Reading the sets", sum(map(len, labels)), count)
+            progress("Reading the sets", done := done + len(shard), count)
     np.save(folder / "scenery.npy", np.array(scenery))
     with replacing(folder / "labels.npy") as scratch:
         np.save(scratch, np.concatenate(labels))

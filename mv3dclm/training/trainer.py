@@ -1,7 +1,7 @@
 """From rendered sets to a model file."""
 
 import shutil
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -15,6 +15,7 @@ import numpy as np
 
 from mv3dclm.errors import InputError, SetupError
 from mv3dclm.files import replacing
+from mv3dclm.geometry.arrays import Floats
 from mv3dclm.geometry.scheme import IBUG68, Scheme
 from mv3dclm.geometry.shape import ShapeModel
 from mv3dclm.geometry.views import VIEWS_DEG
@@ -154,10 +155,10 @@ def train(
 def _prepare(rendered: Sequence[RenderedSet], recipe: Recipe, folder: Path, progress: Progress) -> _Ground:
     path, scheme = folder / "ground.msgpack", rendered[0].manifest.scheme
     if not path.exists():
-        shards = (
-            shard for each in rendered for shard in islice(each.shards(), _MOST_SHAPE_SHARDS // len(rendered) + 1)
-        )
-        neutral_mm, expressive_mm = map(np.concatenate, zip(*(vertices_mm(s.labels) for s in shards), strict=True))
+        shapes_mm = [*islice(_trained_shapes_mm(each), _MOST_SHAPE_SHARDS // len(rendered) + 1) for each in rendered]
+        if not shapes_mm:
+            raise InputError(f"{rendered[0].folder}: every sample is in the test split")
+        neutral_mm, expressive_mm = np.concatenate(shapes_mm, axis=1)
         shape, reference = learn_shape(
             neutral_mm, expressive_mm, scheme, recipe.identity_modes, recipe.expression_modes
         )
@@ -173,6 +174,11 @@ def _prepare(rendered: Sequence[RenderedSet], recipe: Recipe, folder: Path, prog
         with replacing(path) as scratch:
             scratch.write_bytes(encode(_Ground(scheme, shape, learn_visibility(portraits))))
     return decode(path.read_bytes(), _Ground)
+
+
+def _trained_shapes_mm(rendered: RenderedSet) -> Iterator[Floats]:
+    """For each shard, the neutral and the expressive shapes outside the test split."""
+    return (np.array(vertices_mm(each.labels))[:, ~each.is_test] for each in rendered.shards() if not all(each.is_test))
 
 
 def _on_portraits(
