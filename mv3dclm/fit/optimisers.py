@@ -25,17 +25,16 @@ def gauss_newton(objective: Objective) -> Floats:
 
 
 def fastncc(objective: Objective) -> Floats:
-    """The closed-form maximum of the linearised patches' correlation with the template (ECC).
+    """The closed-form maximum of the patches' correlation with the linearised template (inverse ECC).
 
-    It is the least-squares step towards the template times a gain, which is solved for as well.
+    It is the step of `gauss_newton` for the patches times a gain, which is solved for as well.
     """
-    at, prior = objective.linearised(np.zeros(objective.size)), objective.prior
-    stiffening = max(at.gg / objective.template_energy, 1.0)  # Keeps the prior's share what it is in the cost.
-    sides = np.column_stack([at.jg - stiffening * prior.pull, at.jt])
-    by_patches, by_template = np.linalg.solve(at.jj + stiffening * prior.precision, sides).T
+    at, prior = objective.linearised(np.zeros(objective.size), by_template=True), objective.prior
+    sides = np.column_stack([at.jt + prior.pull, at.jg])
+    by_template, by_patches = np.linalg.solve(at.jj + prior.precision, sides).T
     # Far from the match the exact gain has a pole, so the correlation that is left counts for at least a tenth.
     left = max(at.gt - at.jt @ by_patches, 0.1 * math.sqrt(at.gg * objective.template_energy), 1e-12)
-    return (at.gg - at.jg @ by_patches) / left * by_template - by_patches
+    return by_template - (objective.template_energy - at.jt @ by_template) / left * by_patches
 
 
 def _search(objective: Objective, method: str, options: Callable[[int], dict[str, object]]) -> Floats:

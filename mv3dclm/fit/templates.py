@@ -18,7 +18,9 @@ from mv3dclm.model.values import PATCH_PX, PYRAMID_MM_PER_PX, AppearanceModel, M
 
 _INDEPENDENCE = (0.3, 0.5, 1.0)
 """By scale, what a patch counts for. Coarse patches overlap, so that their errors are partly the same error."""
-_IN_PLANE, _HELD = (2, 3, 4, 5), 1e8
+_MOST_MODES = (8, 16, None)
+"""By scale. With many modes a template imitates a misplaced face, and holds the fit where it is."""
+_SHIFTS, _HELD = (3, 4), 1e8
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,14 +35,14 @@ class Appearance:
     precisions: Floats
 
     @classmethod
-    def of(cls, stored: AppearanceModel, mirror: tuple[int, ...] = ()) -> Appearance:
+    def of(cls, stored: AppearanceModel, mirror: tuple[int, ...] = (), most_modes: int | None = None) -> Appearance:
         """With `mirror`, the model of the mirror image's view."""
         mask, mean, modes = (
             np.ascontiguousarray(each[..., :: -1 if mirror else 1], np.float32)
-            for each in (stored.mask, stored.mean, stored.modes)
+            for each in (stored.mask, stored.mean, stored.modes[:most_modes])
         )
         modes = modes.reshape(len(modes), mean.size)
-        modes *= stored.mode_steps[:, None]
+        modes *= stored.mode_steps[:most_modes, None]
         return cls(np.take(mirror, stored.points) if mirror else stored.points, mask, mean, modes, stored.precisions)
 
     def synthesise(self, patches: Floats, mask: Floats) -> Floats:
@@ -49,9 +51,9 @@ class Appearance:
         return self.mean + (weights @ self.modes).reshape(self.mean.shape)
 
 
-def _in_plane(prior: Prior) -> Prior:
-    """Free to shift, zoom and roll alone. The coarsest patches each show half a face, and resist every turn."""
-    is_held = ~np.isin(np.arange(len(prior.step)), _IN_PLANE)
+def _shifts_only(prior: Prior) -> Prior:
+    """Free to move across and down alone. The coarsest patches each show half a face, and resist every turn."""
+    is_held = ~np.isin(np.arange(len(prior.step)), _SHIFTS)
     return prior._replace(
         step=np.where(is_held, 0, prior.step), step_precisions=np.where(is_held, _HELD, prior.step_precisions)
     )
@@ -70,7 +72,7 @@ class Templates:
         view = FRONTAL_VIEW if self._single_view else view
         if (view, scale) not in self._unpacked:
             stored, mirror = (view, ()) if view in self._stored else (mirrored_view(view), self._mirror)
-            self._unpacked[view, scale] = Appearance.of(self._stored[stored][scale], mirror)
+            self._unpacked[view, scale] = Appearance.of(self._stored[stored][scale], mirror, _MOST_MODES[scale])
         return self._unpacked[view, scale]
 
     def __call__(self, picture: Picture, sight: Sight, start: Fit, view: int, places_mm: Floats, /) -> Matcher:
@@ -89,6 +91,6 @@ class Templates:
             motion_px = jacobian[model.points] / PYRAMID_MM_PER_PX[scale]
             weights = mask * (_INDEPENDENCE[scale] * model.precisions[:, None, None])
             match = Match(level, corners_px, motion_px, template, weights)
-            return Objective(match, Gaussian.of(prior if scale else _in_plane(prior), places_mm, jacobian))
+            return Objective(match, Gaussian.of(prior if scale else _shifts_only(prior), places_mm, jacobian))
 
         return objective
