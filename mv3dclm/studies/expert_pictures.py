@@ -56,6 +56,7 @@ def reliabilities(model: Model) -> Figure:
         values = model.banks[bank].views[FRONTAL_VIEW][-1].reliabilities
         dots = panel.scatter(x, -y, 28, values, vmin=0, vmax=1)
         panel.set(title=f"{title}: mean {values.mean():.2f}", aspect="equal")
+        panel.margins(0.12)
         panel.set_axis_off()
     figure.colorbar(dots, ax=figure.axes, shrink=0.8)
     return figure

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from mv3dclm.studies.metrics import CAP_DEG, FAILURE_DE, Errors, mean
 from mv3dclm.studies.tables import Row
@@ -44,9 +44,9 @@ def _with_legend(figure: Figure, handles: Iterable[Any], names: Iterable[str]) -
 
 
 def accuracy(errors: Mapping[str, Errors]) -> Figure:
-    """The cumulative error curves, and the error against the angle."""
-    figure, (curves, angles) = _figure(2)
+    """The cumulative error curves, and the error against the angle if the heads turn far enough."""
     first = next(iter(errors.values()))
+    figure, (curves, *against_angle) = _figure(2 if len(first.by_yaw()) > 1 else 1)
     limit, measure = (FAILURE_DE, _DE) if first.has_points else (CAP_DEG, "rotation error (°)")
     limits = np.linspace(0, limit, 200, endpoint=False)
     band_deg = _BAND_DEG * (1 if len(first.labels) >= _FEWEST_IN_BAND * 90 / _BAND_DEG else 3)
@@ -56,10 +56,12 @@ def accuracy(errors: Mapping[str, Errors]) -> Figure:
     for (name, style), each in zip(_styles(errors).items(), errors.values(), strict=True):
         values = each.main
         curves.plot(limits, np.searchsorted(np.sort(values), limits, "right") / len(values), label=name, **style)
-        angles.plot(yaws_deg, [mean(values[frames]) for frames in chosen], marker=".", **style)
+        for angles in against_angle:
+            angles.plot(yaws_deg, [mean(values[frames]) for frames in chosen], marker=".", **style)
     curves.set(xlabel=measure, ylabel="frames with at most this error", xlim=(0, limit), ylim=(0, 1.01))
     curves.yaxis.set_major_formatter(PercentFormatter(1))
-    angles.set(xlabel="yaw to either side (°)", ylabel=f"mean {measure}", xlim=(0, None), ylim=(0, None))
+    for angles in against_angle:
+        angles.set(xlabel="yaw to either side (°)", ylabel=f"mean {measure}", xlim=(0, None), ylim=(0, None))
     return _with_legend(figure, curves.lines, errors)
 
 
@@ -83,6 +85,9 @@ def cost(errors: Mapping[str, Errors]) -> Figure:
         panel.plot(max(mean(each.time_ms), 1e-3), mean(each.main), marker, color=style["color"], markersize=8)
     measure = _DE if next(iter(errors.values())).has_points else "rotation error (°)"
     panel.set(xscale="log", xlabel="CPU time for a frame (ms)", ylabel=f"mean {measure}")
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.xaxis.set_minor_formatter(NullFormatter())
     panel.set_ylim(0, 1.1 * panel.get_ylim()[1])
     return _with_legend(figure, panel.lines, errors)
 

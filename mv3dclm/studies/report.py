@@ -60,11 +60,9 @@ _TABLES: dict[str, Callable[[Findings], Iterator[Row]]] = {
 
 
 def _drawn(folder: Path, prefix: str, findings: Findings) -> Iterator[dict[str, str]]:
-    caption = "Left: the cumulative error curves. Right: the error against the head's true angle."
-    for name, text, figure in (
-        Illustration("errors", caption, figures.accuracy(findings.errors)),
-        *findings.illustrations,
-    ):
+    curves = figures.accuracy(findings.errors)
+    caption = "Cumulative error curves" + (", and the error against the head's angle." if curves.axes[1:] else ".")
+    for name, text, figure in Illustration("errors", caption, curves), *findings.illustrations:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # A user's names may be in any script.
             figure.savefig(folder / (file := f"{prefix}-{name}.pdf"))

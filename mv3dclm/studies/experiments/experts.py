@@ -26,7 +26,10 @@ _FIVE = "five/"
 def _pictures(bench: Bench, material: Material) -> Iterator[Illustration]:
     shot = next(material.shots())
     if shot.label.truth and shot.label.truth.fit:
-        caption = "Response maps around the true places of a few points of the first face. Brighter is likelier."
+        caption = (
+            "Response maps around the true places (+) of a few points of the first face. Brighter is likelier. "
+            "A map covers the middle half of its picture."
+        )
         yield Illustration("responses", caption, expert_pictures.responses(bench.model, shot))
     caption = "Each point's reliability in the frontal view at the finest scale: its held-out correlation."
     yield Illustration("reliabilities", caption, expert_pictures.reliabilities(bench.model))

@@ -17,7 +17,7 @@ from mv3dclm.studies.metrics import WITHIN_DE
 from mv3dclm.studies.race import race
 from mv3dclm.studies.renders import turns
 
-_START_ERRORS_DE = (0.05, 0.15, 0.25, 0.4, 0.6)
+_START_ERRORS_DE = (0.1, 0.15, 0.2, 0.3, 0.45)
 _TRIALS, _QUICK_TRIALS = 60, 6
 _ON_MAPS = "maps/"
 
@@ -51,7 +51,7 @@ def _add_convergence(bench: Bench, findings: Findings, methods: Mapping[str, Ref
             findings.convergence.append({"method": name, "start_de": size_de, "trials": len(shots), **shares})
         bench.progress(f"convergence: {material.name}", done, len(_START_ERRORS_DE))
     caption = (
-        f"The share of {len(shots)} fits that end within {WITHIN_DE:g} d_e after one frame's four iterations. Each "
+        f"The share of {len(shots)} fits that end within {WITHIN_DE:g} dₑ after one frame's four iterations. Each "
         "starts from the mean face at the true pose, moved rigidly at random by the distance on the axis."
     )
     findings.illustrations.append(Illustration("convergence", caption, figures.convergence(findings.convergence)))
