@@ -43,18 +43,18 @@ def _baselines(shared_faces: int, own_faces: int) -> dict[BankName, BankRecipe]:
 
 
 FULL = Recipe(
-    start_crops=3_200_000,
-    detector_scenes=1_000_000,
+    start_crops=1_600_000,
+    detector_scenes=480_000,
     banks={
-        "default": BankRecipe(objective="softmax", neurons=16, shared_faces=40_000, own_faces=10_000),
+        "default": BankRecipe(objective="softmax", neurons=16, shared_faces=30_000, own_faces=7000),
         **_baselines(5000, 1500),
     },
     calibration_fits=4000,
     templates=TemplateRecipe(faces=4000, modes=48),
 )
 QUICK = Recipe(
-    start_crops=160_000,
-    detector_scenes=50_000,
+    start_crops=80_000,
+    detector_scenes=32_000,
     banks={
         "default": BankRecipe(objective="softmax", neurons=16, shared_faces=1600, own_faces=320),
         **_baselines(240, 48),
