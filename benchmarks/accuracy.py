@@ -10,14 +10,14 @@ import typer
 
 import mv3dclm
 from mv3dclm.fit.belief import Belief
-from mv3dclm.fit.clm import PASSES, Clm, ClmSettings, Effort, Pass, Refined
+from mv3dclm.fit.clm import GUESSED_STILL_PASSES, PASSES, Clm, ClmSettings, Effort, Pass, Refined
 from mv3dclm.fit.sight import Picture
 from mv3dclm.geometry.shape import Fit
 from mv3dclm.model.values import Model
 from mv3dclm.workers import use_one_thread
 
 app = typer.Typer(help=__doc__, callback=use_one_thread)
-STILL = PASSES[Effort.THOROUGH]
+STILL = GUESSED_STILL_PASSES
 
 
 class Variant(NamedTuple):
@@ -32,16 +32,16 @@ class Variant(NamedTuple):
         return Refined(self.clm.run(picture, start, view, belief, self.passes).fit)
 
 
-def variants(model: Model) -> Iterator[tuple[str, Variant]]:
+def variants(model: Model) -> Iterator[tuple[str, Variant | str]]:
     clm = Clm(model, ClmSettings())
     yield "The whole fit", Variant(clm)
     yield "The start network alone", Variant(clm, ())
     yield "Only the coarsest experts", Variant(clm, STILL[:1])
     yield "Without the finest experts", Variant(clm, STILL[:2])
-    yield "The narrow windows of video", Variant(clm, PASSES[Effort.GUIDED])
+    yield "Windows of 11 pixels, not 7", Variant(clm, PASSES[Effort.THOROUGH])
     yield "Without the network as a prior", Variant(clm, with_prior=False)
     yield "All points weighted alike", Variant(Clm(model, ClmSettings(is_uniform=True)))
-    yield "The paper's LNF experts", Variant(Clm(model, ClmSettings(bank="lnf")))
+    yield "The paper's LNF experts", "paper-clnf"
 
 
 @app.command()

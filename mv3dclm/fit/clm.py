@@ -59,6 +59,8 @@ PASSES = {
     Effort.THOROUGH: (Pass(0, 11, 1.0, 6, 2.5), Pass(1, 11, 0.8, 8, 2.5), Pass(2, 11, 0.75, 10, 2.5)),
 }
 CALM_PASSES = PASSES[Effort.GUIDED][-1:]
+GUESSED_STILL_PASSES = tuple(each._replace(window_px=7) for each in PASSES[Effort.THOROUGH])
+"""With the start network's points to lean on, wider windows find nothing more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +89,8 @@ class Clm:
         self._knows_absence = model.banks[settings.bank].objective == "softmax"
 
     def __call__(self, picture: Picture, start: Fit, view: int, belief: Belief, effort: Effort, /) -> Refined:
-        return self.run(picture, start, view, belief, PASSES[effort])
+        is_guessed_still = effort is Effort.THOROUGH and belief.guess is not None
+        return self.run(picture, start, view, belief, GUESSED_STILL_PASSES if is_guessed_still else PASSES[effort])
 
     def evidence(self, picture: Picture, fit: Fit, view: int) -> float:
         """How well the experts like a fit. Above 0, they find the points where it puts them."""

@@ -1,4 +1,4 @@
-"""Finding every face in a picture: the detector proposes at each size, and the fit decides."""
+"""Finding faces in a picture: the detector proposes at each size, and the fit decides."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,8 @@ from mv3dclm.geometry.camera import Camera
 from mv3dclm.geometry.pose import Pose
 
 DEFAULT_THRESHOLD = 0.5
-LEAST_LOGIT = -1.0
+LEAST_LOGIT = 0.0
+_SURE_ODDS = 9.0  # Times the odds of the threshold, so 0.9 for 0.5.
 _SMALLEST_LEVEL_PX = 16
 _SMALL_PICTURE_PX = 250
 _MOST_MISSES = 12
@@ -69,7 +70,7 @@ def tiles(width_px: int, height_px: int, halvings: int, longest_px: int = _STILL
     return [Tile(halvings, left, top, width, height) for top, height in rows for left, width in columns]
 
 
-def scan(detector: Detector, pixels: Pixels, tile: Tile) -> list[Candidate]:
+def scan(detector: Detector, pixels: Pixels, tile: Tile, least_logit: float = LEAST_LOGIT) -> list[Candidate]:
     """Search one tile of grey or RGB pixels, at a cost that follows the tile's size and not the picture's."""
     left, top, right, bottom = tile.box_px
     part: np.ndarray = pixels[top:bottom, left:right]
@@ -77,7 +78,7 @@ def scan(detector: Detector, pixels: Pixels, tile: Tile) -> list[Candidate]:
         part = cv2.resize(part, (2 * tile.width_px, 2 * tile.height_px))
     grey: np.ndarray = part if part.ndim == 2 else np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY))
     corner_px = tile.left_px, tile.top_px
-    return detector.scan(halved(grey) if tile.halvings else grey, LEAST_LOGIT, tile.halvings, corner_px)
+    return detector.scan(halved(grey) if tile.halvings else grey, least_logit, tile.halvings, corner_px)
 
 
 def disc_px(pose: Pose, camera: Camera) -> Disc:
@@ -88,6 +89,11 @@ def disc_px(pose: Pose, camera: Camera) -> Disc:
 def overlap(first: Disc | Candidate, second: Disc) -> bool:
     """Whether the two are too near to be two faces."""
     return math.dist(first.centre_px, second.centre_px) < 0.45 * max(first.width_px, second.width_px)
+
+
+def is_sure(estimate: Estimate, threshold: float, odds: float = _SURE_ODDS) -> bool:
+    """Where a search tries very many places, some that are no face pass the threshold by chance."""
+    return estimate.confidence * (1 - threshold) >= odds * threshold * (1 - estimate.confidence)
 
 
 def confirm(
@@ -113,13 +119,3 @@ def confirm(
             found.append(estimate)
             misses = 0
     return found
-
-
-def find_faces(
-    fitter: Fitter, picture: Picture, threshold: float = DEFAULT_THRESHOLD, min_face_px: float | None = None
-) -> list[Estimate]:
-    height_px, width_px = picture.pixels.shape[:2]
-    every_tile = [*tiles(width_px, height_px, halvings) for halvings in levels(width_px, height_px, min_face_px)]
-    candidates = [*scan(fitter.detector, picture.pixels, tile) for tile in every_tile]
-    found = confirm(fitter, picture, candidates, threshold)
-    return [each for each in found if disc_px(each.fit.pose, picture.camera).width_px >= (min_face_px or 0)]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from mv3dclm.fit.finding import Disc, disc_px
+from mv3dclm.fit.finding import Disc, disc_px, is_sure
 from mv3dclm.fit.fitter import Estimate, Fitter
 from mv3dclm.fit.sight import Picture, Sight
 from mv3dclm.tracking.identity import Identity
@@ -12,7 +12,6 @@ from mv3dclm.tracking.smoothing import Smoother
 _RETRY_FRAMES = 8
 _FURTHEST_OUTSIDE, _LONGEST_JUMP, _GREATEST_ZOOM = 0.15, 0.8, 1.6  # The first two in face widths.
 _NARROWEST_PX = 10.0
-_SURE_ODDS = 9.0  # Times the odds of the threshold, so 0.9 for 0.5.
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +20,6 @@ class Rules:
     threshold: float
     smoothing: float
     use_network: bool
-
-    def is_sure_of(self, estimate: Estimate) -> bool:
-        """A search tries thousands of places in a video, so some that are no face pass the threshold by chance."""
-        confidence = estimate.confidence
-        return confidence * (1 - self.threshold) >= _SURE_ODDS * self.threshold * (1 - confidence)
 
 
 def is_in_view(disc: Disc, picture: Picture) -> bool:
@@ -42,7 +36,7 @@ class Head:
         self.estimate, self.disc = estimate, disc_px(estimate.fit.pose, picture.camera)
         """The last good fit, unsmoothed."""
         self.missed_frames, self.seen_frames = 0, 1
-        self.was_sure = rules.is_sure_of(estimate)
+        self.was_sure = is_sure(estimate, rules.threshold)
         """In any frame so far."""
         self.forget()
 
@@ -63,7 +57,7 @@ class Head:
         )
         found = self._accepted(followed, picture)
         if found is None and use_network and not self.missed_frames:
-            # Free of the last shape, and with the wider windows of a still.
+            # Free of the last shape, and with the coarse experts of a still.
             found = self._accepted(fitter.start(picture, Sight.of(last.fit.pose)), picture)
         return found
 
@@ -82,7 +76,7 @@ class Head:
             frames = 1 + self.estimate.calm_frames
             self.estimate, self.disc = found
             self.missed_frames, self.seen_frames = 0, self.seen_frames + 1
-            self.was_sure = self.was_sure or self._rules.is_sure_of(self.estimate)
+            self.was_sure = self.was_sure or is_sure(self.estimate, self._rules.threshold)
             self._is_fresh = False
             if not self.estimate.calm_frames:  # A calm frame shows nothing new.
                 self._identity.learn(self.estimate, frames)

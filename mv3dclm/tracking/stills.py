@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from mv3dclm.errors import InputError
-from mv3dclm.fit.finding import find_faces
 from mv3dclm.fit.sight import Picture
+from mv3dclm.fit.still import find_faces
 from mv3dclm.geometry.arrays import Pixels
 from mv3dclm.geometry.camera import Camera
 from mv3dclm.geometry.face import Face
