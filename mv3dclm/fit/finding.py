@@ -106,7 +106,7 @@ def confirm(
     most_misses: int = _MOST_MISSES,
 ) -> list[Estimate]:
     """Fit the candidates that are not `known` heads, the likeliest first, until so many in a row are no face."""
-    taken, found, misses = list(known), [], 0
+    taken, found, misses = list(known), list[Estimate](), 0
     for candidate in sorted(candidates, key=lambda each: -each.logit):
         if any(overlap(candidate, disc) for disc in taken):
             continue
@@ -115,7 +115,16 @@ def confirm(
             if (misses := misses + 1) >= most_misses:
                 break
         elif not any(overlap(disc_px(estimate.fit.pose, picture.camera), disc) for disc in taken):
-            taken.append(disc_px(estimate.fit.pose, picture.camera))
-            found.append(estimate)
-            misses = 0
+            found, misses = joined(found, estimate, picture.camera), 0
+            if is_sure(estimate, threshold):  # A doubtful fit may be to a part of a face that is yet to be tried.
+                taken.append(disc_px(estimate.fit.pose, picture.camera))
     return found
+
+
+def joined(found: list[Estimate], new: Estimate, camera: Camera) -> list[Estimate]:
+    """Of fits to one place, the most confident stays."""
+    disc = disc_px(new.fit.pose, camera)
+    rivals = [each for each in found if overlap(disc_px(each.fit.pose, camera), disc)]
+    if any(each.confidence >= new.confidence for each in rivals):
+        return found
+    return [each for each in found if each not in rivals] + [new]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mv3dclm.fit.finding import DEFAULT_THRESHOLD, LEAST_LOGIT, confirm, disc_px, is_sure, levels, overlap, scan, tiles
+from mv3dclm.fit.finding import DEFAULT_THRESHOLD, LEAST_LOGIT, confirm, disc_px, is_sure, joined, levels, scan, tiles
 from mv3dclm.fit.fitter import Estimate, Fitter
 from mv3dclm.fit.networks import Candidate, Detector
 from mv3dclm.fit.sight import Picture, Sight
@@ -17,29 +17,25 @@ _FAINTEST_LOGIT = -1.5
 _LONGEST_RESCAN_PX = 200
 _MOST_RETRIED = 8
 _FAINTEST_CONFIDENCE = 0.1
-_BEYOND_DOUBT_ODDS, _RETRIED_ODDS = 30.0, 4.0  # Times the odds of the threshold.
+_BEYOND_DOUBT_ODDS, _FURTHER_ODDS = 30.0, 4.0  # Times the odds of the threshold.
 _ZOOMS = (1.0, 1.3, 1 / 1.3)
 
 
 def find_faces(
     fitter: Fitter, picture: Picture, threshold: float = DEFAULT_THRESHOLD, min_face_px: float | None = None
 ) -> list[Estimate]:
-    def width_px(estimate: Estimate) -> float:
-        return disc_px(estimate.fit.pose, picture.camera).width_px
-
-    scanned = levels(*picture.pixels.shape[1::-1], min_face_px)
+    scanned = levels(picture.pixels.shape[1], picture.pixels.shape[0], min_face_px)
     candidates = _candidates(fitter.detector, picture.pixels, scanned)
     found = confirm(fitter, picture, (each for each in candidates if each.logit > LEAST_LOGIT), threshold)
     if not any(is_sure(each, threshold, _BEYOND_DOUBT_ODDS) for each in found):
         # Whoever gives a still expects a face in it, so a hard one is worth several times the work.
         candidates += _between_levels(fitter.detector, picture.pixels, scanned)
-        retried = _retried(fitter, picture, candidates)
-        for better in (each for each in retried if is_sure(each, threshold, _RETRIED_ODDS)):
-            disc = disc_px(better.fit.pose, picture.camera)
-            rivals = [each for each in found if overlap(disc_px(each.fit.pose, picture.camera), disc)]
-            if all(each.confidence < better.confidence for each in rivals):
-                found = [each for each in found if each not in rivals] + [better]
-    return [each for each in found if width_px(each) >= (min_face_px or 0)]
+        for each in _retried(fitter, picture, candidates):
+            if is_sure(each, threshold, _FURTHER_ODDS):
+                found = joined(found, each, picture.camera)
+    # Ears, hair and jewellery give doubtful fits around every head.
+    found = [each for each in found if is_sure(each, threshold, _FURTHER_ODDS)] or found
+    return [each for each in found if disc_px(each.fit.pose, picture.camera).width_px >= (min_face_px or 0)]
 
 
 def _candidates(detector: Detector, pixels: Pixels, scanned: range) -> list[Candidate]:
