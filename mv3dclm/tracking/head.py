@@ -3,15 +3,21 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from mv3dclm.fit.finding import Disc, disc_px, is_sure
 from mv3dclm.fit.fitter import Estimate, Fitter
 from mv3dclm.fit.sight import Picture, Sight
+from mv3dclm.geometry.arrays import Floats
+from mv3dclm.geometry.pose import Pose
+from mv3dclm.geometry.shape import Fit
 from mv3dclm.tracking.identity import Identity
 from mv3dclm.tracking.smoothing import Smoother
 
 _RETRY_FRAMES = 8
 _FURTHEST_OUTSIDE, _LONGEST_JUMP, _GREATEST_ZOOM = 0.15, 0.8, 1.6  # The first two in face widths.
 _NARROWEST_PX = 10.0
+_FAST_MM, _MOMENTUM = 6.0, 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +42,8 @@ class Head:
         self.estimate, self.disc = estimate, disc_px(estimate.fit.pose, picture.camera)
         """The last good fit, unsmoothed."""
         self.missed_frames, self.seen_frames = 0, 1
+        self._travel_mm: Floats = np.zeros(3)
+        """From one frame to the next."""
         self.was_sure = is_sure(estimate, rules.threshold)
         """In any frame so far."""
         self.forget()
@@ -51,9 +59,13 @@ class Head:
         fitter, use_network, last = self._rules.fitter, self._rules.use_network, self.estimate
         if use_network and self.missed_frames >= _RETRY_FRAMES:
             return None
-        before = None if self.missed_frames or self._is_fresh else last
+        start, before = last.fit, None if self.missed_frames or self._is_fresh else last
+        if before and math.hypot(*self._travel_mm.tolist()[:2]) > _FAST_MM:
+            # Looking where the head is going saves the network's second look.
+            ahead_mm = start.pose.translation_mm + _MOMENTUM * self._travel_mm
+            start, before = Fit(Pose(start.pose.rotation, ahead_mm), start.shape), None
         followed = fitter.follow(
-            picture, last.fit, last.view, self._identity.belief, use_network=use_network, before=before
+            picture, start, last.view, self._identity.belief, use_network=use_network, before=before
         )
         found = self._accepted(followed, picture)
         if found is None and use_network and not self.missed_frames:
@@ -74,6 +86,8 @@ class Head:
             self.missed_frames, self._smoother = self.missed_frames + 1, None
         else:
             frames = 1 + self.estimate.calm_frames
+            travel_mm = found[0].fit.pose.translation_mm - self.estimate.fit.pose.translation_mm
+            self._travel_mm = travel_mm / (1 + self.missed_frames)
             self.estimate, self.disc = found
             self.missed_frames, self.seen_frames = 0, self.seen_frames + 1
             self.was_sure = self.was_sure or is_sure(self.estimate, self._rules.threshold)
