@@ -9,6 +9,7 @@ import numpy as np
 
 from mv3dclm.geometry.arrays import Floats, kernel
 
+_VIDEO_FOCAL_IN_SIDES = 1.2  # 45° across.
 _STILL_FOCAL_IN_SIDES = 4.0
 _NO_MOTION = np.zeros(3)
 
@@ -26,9 +27,8 @@ class Camera:
 
     @classmethod
     def for_video(cls, width_px: int, height_px: int) -> Self:
-        """OpenFace's guess for an uncalibrated camera."""
-        focal_px = (500 * width_px / 640 + 500 * height_px / 480) / 2
-        return cls((focal_px, focal_px), (width_px / 2, height_px / 2))
+        """Midway between a webcam and a zoom lens, so that neither has its head turns misread by much."""
+        return cls.centred(width_px, height_px, _VIDEO_FOCAL_IN_SIDES * max(width_px, height_px))
 
     @classmethod
     def for_still(cls, width_px: int, height_px: int) -> Self:

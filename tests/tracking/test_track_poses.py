@@ -70,7 +70,7 @@ def test_t9_the_true_camera_gives_the_distance(encode, table_of, tmp_path):
 
 
 def test_t9_an_assumed_camera_is_reported_and_millimetres_are_refused(clip, run, tmp_path):
-    assert "assumed a focal length of 250 px, centre (160, 120)" in run("track", clip, "-o", "a.csv")[1][-1]
+    assert "assumed a focal length of 384 px, centre (159.5, 119.5)" in run("track", clip, "-o", "a.csv")[1][-1]
     assert "focal length" not in run("track", clip, "-o", "a.csv", "--fov", 50)[1][-1]
     (tmp_path / "lens.json").write_text('{"camera_matrix": [3.67, 0, 160, 0, 3.67, 120, 0, 0, 1]}')
     status, (line,) = run("track", clip, "-o", "a.csv", "--camera", "lens.json")
