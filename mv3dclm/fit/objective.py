@@ -40,10 +40,10 @@ class Gaussian(NamedTuple):
 
     @classmethod
     def of(cls, prior: Prior, places_mm: Floats, jacobian: Floats) -> Gaussian:
-        rows = jacobian.reshape(places_mm.size, -1).astype(float)
-        weighted = rows.T * prior.anchor_precisions.ravel()
-        pull = prior.step_precisions * prior.step + weighted @ (prior.anchors_mm - places_mm).ravel()
-        return cls(weighted @ rows + np.diag(prior.step_precisions), pull)
+        precision, pull = np.diag(prior.step_precisions), prior.step_precisions * prior.step
+        if prior.anchor_precisions.any():
+            _add_anchors(jacobian, prior.anchor_precisions, prior.anchors_mm - places_mm, precision, pull)
+        return cls(precision, pull)
 
 
 class Linearised(NamedTuple):
@@ -116,6 +116,19 @@ class Objective:
 def _soft_log(correlation: float) -> float:
     """The logarithm, continued by its tangent below 0.05."""
     return math.log(correlation) if correlation > 0.05 else math.log(0.05) + correlation / 0.05 - 1
+
+
+@kernel
+def _add_anchors(jacobian: Floats, precisions: Floats, misses_mm: Floats, precision: Floats, pull: Floats) -> None:
+    """Not by BLAS, which shares a product of this size among threads, and on a busy machine waits for them."""
+    for point in range(len(jacobian)):
+        for axis in range(2):
+            row = jacobian[point, axis]
+            for i in range(len(row)):
+                weighted, sums = precisions[point, axis] * row[i], precision[i]
+                pull[i] += weighted * misses_mm[point, axis]
+                for j in range(len(row)):
+                    sums[j] += weighted * row[j]
 
 
 @kernel

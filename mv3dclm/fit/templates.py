@@ -11,7 +11,7 @@ from mv3dclm.fit.rlms import Prior
 from mv3dclm.fit.search import Matcher
 from mv3dclm.fit.sight import Picture, Sight
 from mv3dclm.fit.strips import Pyramid, sample
-from mv3dclm.geometry.arrays import Floats, Ints
+from mv3dclm.geometry.arrays import Floats, Ints, kernel
 from mv3dclm.geometry.shape import Fit
 from mv3dclm.geometry.views import FRONTAL_VIEW, mirrored_view, select_view, view_angles
 from mv3dclm.model.values import PATCH_PX, PYRAMID_MM_PER_PX, AppearanceModel, Model
@@ -20,43 +20,54 @@ _INDEPENDENCE = (0.3, 0.5, 1.0)
 """By scale, what a patch counts for. Coarse patches overlap, so that their errors are partly the same error."""
 _MOST_MODES = (8, 16, None)
 """By scale. With many modes a template imitates a misplaced face, and holds the fit where it is."""
-_SHIFTS, _HELD = (3, 4), 1e8
+_SHIFTS, _HELD = slice(3, 5), 1e8
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Appearance:
-    """An `AppearanceModel` in float32."""
+    """An `AppearanceModel` as the kernels take it."""
 
     points: Ints
     mask: Floats
     mean: Floats
-    modes: Floats
-    """(k, pixels)."""
+    modes: np.ndarray
+    """(k, pixels) int8, as stored: in float32, a view's modes would not fit the processor's cache."""
+    mode_steps: Floats
     precisions: Floats
 
     @classmethod
     def of(cls, stored: AppearanceModel, mirror: tuple[int, ...] = (), most_modes: int | None = None) -> Appearance:
         """With `mirror`, the model of the mirror image's view."""
         mask, mean, modes = (
-            np.ascontiguousarray(each[..., :: -1 if mirror else 1], np.float32)
-            for each in (stored.mask, stored.mean, stored.modes[:most_modes])
+            each[..., :: -1 if mirror else 1].astype(kind, "C")
+            for each, kind in ((stored.mask, "f4"), (stored.mean, "f4"), (stored.modes[:most_modes], "i1"))
         )
-        modes = modes.reshape(len(modes), mean.size)
-        modes *= stored.mode_steps[:most_modes, None]
-        return cls(np.take(mirror, stored.points) if mirror else stored.points, mask, mean, modes, stored.precisions)
+        points, steps = np.take(mirror, stored.points) if mirror else stored.points, stored.mode_steps.astype("f4")
+        return cls(points, mask, mean, modes.reshape(len(modes), mean.size), steps[:most_modes], stored.precisions)
 
     def synthesise(self, patches: Floats, mask: Floats) -> Floats:
         """The nearest strip that the model allows."""
-        weights = self.modes @ (mask * (patches - self.mean)).ravel()
-        return self.mean + (weights @ self.modes).reshape(self.mean.shape)
+        strip = self.mean.copy()
+        _add_projection((mask * (patches - self.mean)).ravel(), self.modes, self.mode_steps, strip.ravel())
+        return strip
+
+
+@kernel
+def _add_projection(residual: Floats, modes: np.ndarray, mode_steps: Floats, strip: Floats) -> None:
+    for number in range(len(modes)):
+        mode, weight = modes[number], np.float32(0)
+        for pixel in range(len(mode)):
+            weight += np.float32(mode[pixel]) * residual[pixel]
+        weight *= mode_steps[number] * mode_steps[number]
+        for pixel in range(len(mode)):
+            strip[pixel] += weight * np.float32(mode[pixel])
 
 
 def _shifts_only(prior: Prior) -> Prior:
     """Free to move across and down alone. The coarsest patches each show half a face, and resist every turn."""
-    is_held = ~np.isin(np.arange(len(prior.step)), _SHIFTS)
-    return prior._replace(
-        step=np.where(is_held, 0, prior.step), step_precisions=np.where(is_held, _HELD, prior.step_precisions)
-    )
+    step, precisions = np.zeros(len(prior.step)), np.full(len(prior.step), _HELD)
+    step[_SHIFTS], precisions[_SHIFTS] = prior.step[_SHIFTS], prior.step_precisions[_SHIFTS]
+    return prior._replace(step=step, step_precisions=precisions)
 
 
 class Templates:
