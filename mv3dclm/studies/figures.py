@@ -48,6 +48,9 @@ def accuracy(errors: Mapping[str, Errors]) -> Figure:
     first = next(iter(errors.values()))
     figure, (curves, *against_angle) = _figure(2 if len(first.by_yaw()) > 1 else 1)
     limit, measure = (FAILURE_DE, _DE) if first.has_points else (CAP_DEG, "rotation error (°)")
+    # Where all methods do well, the whole range would squeeze their curves into one.
+    worst = max(float(np.nanquantile(each.main, 0.9)) for each in errors.values())
+    limit = min(limit, max(limit / 2, 1.5 * worst))
     limits = np.linspace(0, limit, 200, endpoint=False)
     band_deg = _BAND_DEG * (1 if len(first.labels) >= _FEWEST_IN_BAND * 90 / _BAND_DEG else 3)
     bands = np.minimum((np.abs(first.yaw_deg) + 0.5) // band_deg, 90 // band_deg)
@@ -72,7 +75,8 @@ def regions(errors: Mapping[str, Errors]) -> Figure:
         by_region = each.by_region()
         means, lows, *_ = np.array([each.interval(values) for values in by_region.values()]).T
         places = np.arange(len(means)) + (place + 0.5) * width - 0.4
-        bars.append(panel.bar(places, means, width, yerr=np.nan_to_num(means - lows), color=style["color"]))
+        bars.append(panel.bar(places, means, width, color=style["color"]))
+        panel.errorbar(places, means, np.nan_to_num(means - lows), fmt="none", color="0.2", linewidth=0.8, capsize=3)
         panel.set_xticks(range(len(means)), list(by_region), parse_math=False)
     panel.set(ylabel=f"mean {_DE}", ylim=(0, None))
     return _with_legend(figure, bars, errors)
