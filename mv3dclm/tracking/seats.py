@@ -12,7 +12,7 @@ _REACH, _LONGEST_REACH = 1.2, 4.0  # In face widths.
 _WALK_WIDTHS_PER_S, _PASSING_S = 8.0, 2.0
 _OWNER_BONUS = 0.3
 _CLAIM_S, _SETTLE_S, _MOVE_S, _BYSTANDER_S = 0.5, 2.0, 30.0, 10.0
-_ESTABLISHED_FRAMES = 3
+_ESTABLISHED_FRAMES, _DOUBTFUL_FRAMES = 3, 15  # Until a seat is kept for a sure face, and for one that never was.
 _MOST_SEATS = 256
 
 
@@ -55,7 +55,8 @@ class Seat:
         if not overlap(self.head.disc, self.spot):
             self.spot, self.spot_s = self.head.disc, 0.0
         self.spot_s += step_s
-        self.is_established |= self.head.seen_frames >= _ESTABLISHED_FRAMES
+        needed_frames = _ESTABLISHED_FRAMES if self.head.was_sure else _DOUBTFUL_FRAMES
+        self.is_established |= self.head.seen_frames >= needed_frames
         if self.spot_s > min(self.home_s, _MOVE_S):
             self.home, self.home_s = self.spot, self.spot_s
         if self.may_be and self.spot_s > _SETTLE_S and overlap(self.spot, self.home):

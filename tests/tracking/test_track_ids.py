@@ -118,6 +118,13 @@ def test_a_doubtful_face_starts_no_track_later_unless_the_threshold_is_lowered()
     assert not any(play(*acts)) and play(*acts, threshold=0.1)[-1] == {0: 1}
 
 
+@pytest.mark.usefixtures("doubt_the_left")
+@pytest.mark.parametrize(("seen_frames", "is_expected_back"), [(5, False), (20, True)])
+def test_a_doubtful_face_keeps_its_seat_only_if_it_lasted(seen_frames, is_expected_back):
+    frames = play((seen_frames, {1: LEFT}), (12, {}), (15, {1: LEFT}), faces="all")
+    assert frames[0] == {0: 1} and bool(frames[-1]) == is_expected_back
+
+
 @pytest.mark.parametrize("heading", [(-1, 0), (1, 0), (0, -1), (0, 1)], ids=["left", "right", "up", "down"])
 def test_t5_leaving_by_any_edge_and_returning(heading):
     places_px = [np.add((120, 120), np.multiply(heading, min(away_px, 250))) for away_px in range(0, 400, 10)]
