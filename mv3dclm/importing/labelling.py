@@ -60,7 +60,13 @@ def _search(scan: Scan, own: Marks | None) -> tuple[Marks, list[str]]:
             f"{scan.path}: no face was found on it; {other_way}put its landmarks beside it "
             f"(such as {scan.path.stem}_ibug68.txt; see docs/importing.md)"
         )
-    return found.marks, [f"the search for its landmarks is only {found.sureness:.0%} sure"] * (found.sureness < _SURE)
+    if found.sureness < _SURE:
+        return found.marks, [f"the search for its landmarks is only {found.sureness:.0%} sure"]
+    return found.marks, [f"the views disagree on iBUG points {listed(found.disputed)}"] * bool(found.disputed)
+
+
+def listed(points: list[int]) -> str:
+    return ", ".join(map(str, points[:8])) + (f" and {len(points) - 8} more" if len(points) > 8 else "")
 
 
 def check_count(marks: Marks, scheme: Scheme) -> Marks:

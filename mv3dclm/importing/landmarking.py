@@ -24,7 +24,7 @@ from mv3dclm.model.file import load_model
 _VIEWS_DEG = tuple(product((0, -12, 12, -25, 25, -45, 45), (0, -15, 15)))  # Yaw and pitch.
 _LAMPS = (None, (-0.5, -0.5, -0.7), (0.0, -0.5, -0.85), (0.5, -0.5, -0.7))
 _SIDE_PX, _FIELD_MM = 192, 250.0
-_AGREEING_MM = 3.0
+_AGREEING_MM, _FEWEST_AGREEING = 3.0, 0.2
 _INNER, _BROWS, _NOSE_AND_EYES = slice(17, 68), slice(17, 27), slice(27, 48)
 
 
@@ -34,6 +34,8 @@ class Found:
     """The 68 iBUG points."""
     sureness: float
     """The share of all views in which an inner point was seen within 3 mm of its place on the skin."""
+    disputed: list[int]
+    """The inner points whose place hardly any view agrees with. A few of them barely lower the sureness."""
 
 
 def find_landmarks(scan: Scan) -> Found | None:
@@ -50,11 +52,14 @@ def find_landmarks(scan: Scan) -> Found | None:
         average_mm = average_features_mm()
         points_mm[_BROWS] = bent(average_mm[_BROWS], average_mm[_NOSE_AND_EYES], points_mm[_NOSE_AND_EYES])
     anchors = features_on(bust, points_mm)
-    on_skin_mm, weights = anchors.on(bust.vertices), np.array([each.visible for each in sightings])
-    agreeing = np.average((_misses_mm(sightings, on_skin_mm) < _AGREEING_MM)[:, _INNER], weights=weights[:, _INNER])
-    return Found(
-        Marks(scan.path, anchors.on(scan.vertices), anchors), float(agreeing) * len(sightings) / len(_VIEWS_DEG)
-    )
+    visible = np.array([each.visible for each in sightings])
+    agreeing = visible & (_misses_mm(sightings, anchors.on(bust.vertices)) < _AGREEING_MM)
+    sureness = agreeing[:, _INNER].sum() / visible[:, _INNER].sum() * len(sightings) / len(_VIEWS_DEG)
+    is_disputed = agreeing.sum(axis=0) < _FEWEST_AGREEING * visible.sum(axis=0)
+    if scan.is_colourless():
+        is_disputed[_BROWS] = False
+    disputed = [point for point in range(68)[_INNER] if is_disputed[point]]
+    return Found(Marks(scan.path, anchors.on(scan.vertices), anchors), float(sureness), disputed)
 
 
 def _sightings(fitter: Fitter, bust: Scan) -> list[Sighting]:

@@ -15,7 +15,7 @@ from mv3dclm.importing.atlas import unwrap
 from mv3dclm.importing.baking import baked
 from mv3dclm.importing.borrowing import with_starter_looks
 from mv3dclm.importing.completing import completed
-from mv3dclm.importing.labelling import Labelling
+from mv3dclm.importing.labelling import Labelling, listed
 from mv3dclm.importing.placing import Placement, bent, place
 from mv3dclm.importing.point_files import Marks
 from mv3dclm.importing.reducing import reduced
@@ -48,7 +48,7 @@ def scan_head(scan: Scan, labelling: Labelling, settings: Settings) -> Built:
     if not placement.true_size:
         notes.append(f"no usual unit fits, so it has the average size (--unit-mm {placement.unit_mm:.4g})")
     if odd := np.array(labelling.ibug)[placement.misses_mm > _ODD_PLACE_MM[labelling.ibug]].tolist():
-        doubts.append(f"iBUG points {_listed(odd)} are far from their usual places")
+        doubts.append(f"iBUG points {listed(odd)} are far from their usual places")
     scan = cropped(placement.of(scan))
     scan, stand_in = welded(replace(scan, morphs={_unit_name(name): each for name, each in scan.morphs.items()}))
     landmarks, features = _anchored(scan, stand_in, labelling, placement, doubts)
@@ -101,7 +101,7 @@ def _anchored(
         if gaps_mm.mean() > _ELSEWHERE_MM:
             raise InputError(f"{marks.source}: {elsewhere}")
         if off := np.flatnonzero(gaps_mm > _OFF_SURFACE_MM).tolist():
-            doubts.append(f"points {_listed(off)} of {marks.source.name} lie up to {gaps_mm.max():.0f} mm off the skin")
+            doubts.append(f"points {listed(off)} of {marks.source.name} lie up to {gaps_mm.max():.0f} mm off the skin")
         return Anchors(stand_in[marks.anchors.vertices], marks.anchors.weights) if marks.anchors else anchors
 
     landmarks = tied(labelling.landmarks)
@@ -144,7 +144,3 @@ def _unit_name(name: str) -> str:
     bare = re.sub(r"[_.]r$", "right", re.sub(r"[_.]l$", "left", name.lower())).rpartition(".")[2].replace("_", "")
     stems = {re.sub("Left$|Right$", "", unit) for unit in starter_head().expressions_mm}
     return {(stem + side).lower(): stem + side for stem in stems for side in ("", "Left", "Right")}.get(bare, name)
-
-
-def _listed(points: list[int]) -> str:
-    return ", ".join(map(str, points[:8])) + (f" and {len(points) - 8} more" if len(points) > 8 else "")

@@ -1,5 +1,6 @@
 """Scans that come without landmarks. The starter head's own points are the known answer."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -70,6 +71,14 @@ def test_a_head_in_metres_any_way_up_is_landmarked(tmp_path, jaw_open):
     expected_mm = whole(jaw_open).points - whole(jaw_open).points.mean(axis=0)
     upright_mm = landmarks_mm(heads_in(tmp_path / "library")["a"])
     assert np.linalg.norm(upright_mm - expected_mm, axis=1)[17:].mean() < 2 * NEAR_MM
+
+
+def test_points_that_fall_into_a_hole_are_named(tmp_path):
+    scan = whole()
+    from_nose_tip_mm = np.linalg.norm(scan.vertices[scan.triangles] - scan.points[30], axis=2).min(axis=1)
+    report = unlabelled(write_obj(tmp_path / "a.obj", only(scan, from_nose_tip_mm > 8)))
+    (doubt,) = report.heads[0].record.doubts
+    assert report.unsure and re.fullmatch(r"the views disagree on iBUG points (29|30|29, 30)", doubt)
 
 
 def test_a_dense_mask_with_vertex_colours_and_a_stray_speck(tmp_path):
