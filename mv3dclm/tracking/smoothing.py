@@ -17,11 +17,12 @@ from mv3dclm.geometry.shape import Fit
 
 NOMINAL_STEP_S = 1 / 30
 _MOST_KEPT = 0.85
-_HEAD_MM, _REGION_MM = 1.5, 1.0
-"""The changes that pass by half: of the whole head, and of a region beyond that."""
+_HEAD_MM, _REGION_MM, _EYE_MM = 1.5, 1.0, 0.35
+"""The changes that pass by half: of the whole head, and beyond that of a region, or of an eye with its short travel."""
 _LEVER_MM = 40.0
-_DRIFT_RATE = 0.4
+_DRIFT_RATE = 0.7
 _SWITCH_KEPT, _SWITCH_MM = 0.75, 5.0
+_FAST_MM = 2.0  # For each frame.
 _RIGID_PRECISIONS = (3000.0, 3000.0, 3000.0, 0.01, 0.01, 0.01)
 
 
@@ -61,7 +62,7 @@ def _travel_mm(jacobian: Floats, step: Floats) -> tuple[Floats, float]:
 
 
 @kernel
-def _held_back(behind_mm: Floats, regions: Ints, kept: float, region_mm: float) -> Floats:
+def _held_back(behind_mm: Floats, regions: Ints, kept: float, passing_mm: Floats) -> Floats:
     """Each point's share of its distance from the last result: `kept`, or less where its region changes shape."""
     count = regions.max() + 1
     members, sums, squares = np.zeros(count), np.zeros((count, 2)), np.zeros(count)
@@ -74,7 +75,7 @@ def _held_back(behind_mm: Floats, regions: Ints, kept: float, region_mm: float) 
     for point in range(len(regions)):
         region = regions[point]
         shift = (sums[region, 0] ** 2 + sums[region, 1] ** 2) / members[region]
-        change = (squares[region] - shift) / members[region] / region_mm**2
+        change = (squares[region] - shift) / members[region] / passing_mm[point] ** 2
         for axis in range(2):
             held_mm[point, axis] = behind_mm[point, axis] * kept / (1 + change**2)
     return held_mm
@@ -94,6 +95,8 @@ class Smoother:
     def __init__(self, projector: Projector, scheme: Scheme, first: Estimate, strength: float) -> None:
         self._projector, self._regions, self._strength = projector, region_numbers(scheme), strength
         self._last, self._smooth = first, first.fit
+        self._passing_mm = np.full(scheme.count, _REGION_MM * strength)
+        self._passing_mm[[*eye for eye in scheme.eyes]] = _EYE_MM * strength
         self._point_precisions = np.ones((scheme.count, 2))
         self._step_precisions = np.concatenate((_RIGID_PRECISIONS, np.ones(len(first.fit.shape))))
         self._drift = np.zeros(RIGID + len(first.fit.shape))
@@ -108,14 +111,16 @@ class Smoother:
         if estimate.view != self._last.view:
             jump = step_between(fit, self._last.fit) + self._drift
             if _travel_mm(jacobian, jump)[1] < _SWITCH_MM:  # A larger one is the head's own motion.
-                self._switch += jump
+                # Fast motion hides a jump, and holding it back there would only add lag.
+                self._switch += jump / (1 + (_travel_mm(jacobian, self._drift)[1] / (_FAST_MM * frames)) ** 4)
         back = step_between(fit, self._smooth)
         behind = back + self._drift - self._switch
         behind_mm, head_mm = _travel_mm(jacobian, behind)
         kept = _MOST_KEPT**frames / (1 + (head_mm / (_HEAD_MM * self._strength)) ** 2)
-        anchors_mm = places_mm + _held_back(behind_mm, self._regions, kept, _REGION_MM * self._strength)
+        anchors_mm = places_mm + _held_back(behind_mm, self._regions, kept, self._passing_mm)
         prior = Prior(anchors_mm, self._point_precisions, kept * behind, self._step_precisions)
         step = rlms_step(places_mm, jacobian, prior)[0] + self._switch
-        self._drift[:RIGID] += _DRIFT_RATE * (step - back - self._drift)[:RIGID]
+        # What is held back as tremble must not be learned as motion, or a still head would swing.
+        self._drift[:RIGID] += _DRIFT_RATE * (1 - kept) * (step - back - self._drift)[:RIGID]
         self._last, self._smooth = estimate, moved(fit, step)
         return self._smooth
