@@ -76,7 +76,7 @@ def _greatest_change(before: Floats, now: Floats) -> float:
             for y in range(_BLOCK_PX):
                 for x in range(_BLOCK_PX):
                     summed += abs(now[top + y, left + x] - before[top + y, left + x])
-            greatest = max(greatest, summed / _BLOCK_PX**2)
+            greatest = max(greatest, float(summed) / _BLOCK_PX**2)
     return greatest
 
 

@@ -48,7 +48,7 @@ def _between_levels(detector: Detector, pixels: Pixels, scanned: range) -> Itera
     zoom = max(2 ** (scanned.start + 0.5), 2 ** (math.ceil(math.log2(max(pixels.shape) / _LONGEST_RESCAN_PX)) + 0.5))
     if min(pixels.shape[:2]) < zoom:
         return
-    small = np.asarray(cv2.resize(pixels, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA))
+    small: np.ndarray = cv2.resize(pixels, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
     for each in _candidates(detector, small, levels(small.shape[1], small.shape[0])):
         x, y = ((at + 0.5) * zoom - 0.5 for at in each.centre_px)
         yield replace(each, centre_px=(x, y), width_px=each.width_px * zoom)
