@@ -8,6 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from mv3dclm.geometry.kernel_cache import KernelCache
+
 type Floats = NDArray[np.floating[Any]]
 type Ints = NDArray[np.integer[Any]]
 type Bools = NDArray[np.bool_]
@@ -21,5 +23,5 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with numba on first use, and keep the machine code on disk."""
     compiled: Any = njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     with suppress(RuntimeError):  # Neither the package's folder nor the user's is writable: compile in each run.
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return compiled

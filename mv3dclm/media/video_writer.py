@@ -59,7 +59,7 @@ class VideoWriter:
         rate_hz = Fraction(self._rate_hz).limit_denominator(1001)
         # Without reordered frames, the container's length is right at an uneven rate too.
         stream = self._container.add_stream(
-            "libx264", rate_hz, {"preset": "veryfast", "crf": str(self._crf), "bf": "0"}
+            "libx264", rate_hz, {"preset": "ultrafast", "crf": str(self._crf), "bf": "0"}
         )
         codec = stream.cctx
         codec.width, codec.height, codec.pix_fmt = width_px, height_px, "yuv420p"

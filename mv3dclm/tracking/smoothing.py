@@ -49,22 +49,24 @@ def step_between(start: Fit, end: Fit) -> Floats:
 @kernel
 def _travel_mm(jacobian: Floats, step: Floats) -> tuple[Floats, float]:
     """How far a step moves each point, and the head as a whole. A turn counts even where the shape hides it."""
-    travel_mm, sizes = np.zeros((len(jacobian), 2)), np.zeros(len(jacobian))
+    travel_mm, squares = np.zeros((len(jacobian), 2)), 0.0
     for point in range(len(jacobian)):
         for axis in range(2):
             total = 0.0
             for parameter in range(len(step)):
                 total += jacobian[point, axis, parameter] * step[parameter]
             travel_mm[point, axis] = total
-            sizes[point] += total * total
+            squares += total * total
     turn = step[0] ** 2 + step[1] ** 2 + step[2] ** 2
-    return travel_mm, math.sqrt(sizes.sum() / len(sizes) + turn * _LEVER_MM**2)
+    return travel_mm, math.sqrt(squares / len(jacobian) + turn * _LEVER_MM**2)
 
 
 @kernel
 def _held_back(behind_mm: Floats, regions: Ints, kept: float, passing_mm: Floats) -> Floats:
     """Each point's share of its distance from the last result: `kept`, or less where its region changes shape."""
-    count = regions.max() + 1
+    count = 0
+    for region in regions:
+        count = max(count, region + 1)
     members, sums, squares = np.zeros(count), np.zeros((count, 2)), np.zeros(count)
     for point in range(len(regions)):
         members[regions[point]] += 1

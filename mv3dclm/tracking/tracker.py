@@ -21,7 +21,7 @@ from mv3dclm.tracking.settings import FitOptions, Settings
 from mv3dclm.tracking.smoothing import NOMINAL_STEP_S
 
 # The detector's pixels for each frame: with no face in sight, with room for one more, and with every id on a face.
-_EMPTY_BUDGET_PX, _ROOM_BUDGET_PX, _FULL_BUDGET_PX = 20_000, 8_000, 1_200
+_EMPTY_BUDGET_PX, _ROOM_BUDGET_PX, _FULL_BUDGET_PX = 16_000, 8_000, 1_200
 _SWEEP_PAUSE_FRAMES = 10
 _MOST_MISSES = {Effort.THOROUGH: 6, Effort.GUIDED: 2}  # In a sweep of the whole frame, and in a step of the search.
 _FOLLOWED_BYSTANDERS = 4
