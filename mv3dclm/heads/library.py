@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from mv3dclm.errors import InputError
-from mv3dclm.files import replacing
+from mv3dclm.files import read_index, replacing
 from mv3dclm.geometry.arrays import Pixels
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.heads.head import Anchors, Hair, Head, Part, Surface, Texture
@@ -44,16 +44,7 @@ class Library:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        path = folder / INDEX_NAME
-        try:
-            index = msgspec.json.decode(path.read_bytes(), type=Index)
-        except OSError as error:
-            raise InputError(f"{folder}: not a head library ({INDEX_NAME}: {error.strerror})") from error
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path}: {error}") from error
-        if index.version > FORMAT_VERSION:
-            raise InputError(f"{path}: format version {index.version} needs a newer mv3dclm")
-        return cls(folder, index)
+        return cls(folder, read_index(folder / INDEX_NAME, Index, FORMAT_VERSION, "a head library"))
 
     @property
     def fingerprint(self) -> str:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from mv3dclm.errors import InputError
+from mv3dclm.files import read_index
 from mv3dclm.geometry.arrays import Pixels
 from mv3dclm.geometry.scheme import Scheme
 from mv3dclm.heads.library import Entry
@@ -59,16 +60,7 @@ class Sample(NamedTuple):
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST_NAME
-    try:
-        manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
-    except OSError as error:
-        raise InputError(f"{folder}: not a rendered set ({MANIFEST_NAME}: {error.strerror})") from error
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path}: {error}") from error
-    if manifest.version > FORMAT_VERSION:
-        raise InputError(f"{path}: format version {manifest.version} needs a newer mv3dclm")
-    return manifest
+    return read_index(folder / MANIFEST_NAME, Manifest, FORMAT_VERSION, "a rendered set")
 
 
 class RenderedSet:
