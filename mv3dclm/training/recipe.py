@@ -43,7 +43,7 @@ def _baselines(shared_faces: int, own_faces: int) -> dict[BankName, BankRecipe]:
 
 
 FULL = Recipe(
-    start_crops=320_000,
+    start_crops=1_280_000,
     detector_scenes=480_000,
     banks={
         "default": BankRecipe(objective="softmax", neurons=16, shared_faces=30_000, own_faces=7000),
