@@ -68,7 +68,7 @@ def write_mediapipe_table(video: str, table: str) -> None:
         for number, rgb in enumerate(frames(Path(video)), 1):
             height, width = rgb.shape[:2]
             points = [point for face in process(rgb) for point in face.landmark[:68]]
-            cells = [f"{value:.1f}" for p in points for value in (p.x * width, p.y * height, p.z * width)]
+            cells = [f"{value:.2f}" for p in points for value in (p.x * width, p.y * height, p.z * width)]
             writer.writerow([number, int(bool(points)), *cells])
 
 

@@ -39,7 +39,7 @@ def column_groups(names: Sequence[str] | None, scheme: Scheme, mode_count: int) 
     params = [f"p_{name}" for name in ("scale", "rx", "ry", "rz", "tx", "ty", *range(mode_count))]
     groups = {
         "pose": Group(pose, lambda face, _: (*face.pose.translation_mm.tolist(), *face.pose.euler_xyz_rad)),
-        "points": Group(per_point("xy", 1), lambda face, _: face.points.T.ravel()),
+        "points": Group(per_point("xy", 2), lambda face, _: face.points.T.ravel()),  # Tenths would add tremble.
         "points_3d": Group(per_point("XYZ", 1), lambda face, _: face.points_3d.T.ravel()),
         "params": Group(dict.fromkeys(params, 3), _params),
         "angles": Group({"yaw_deg": 2, "pitch_deg": 2, "roll_deg": 2}, lambda face, _: face.pose.yaw_pitch_roll_deg),
