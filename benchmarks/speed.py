@@ -107,7 +107,9 @@ class Bench:
         for height_px in (240, 2160):
             yield self.row(f"`update`, {height_px} lines", inputs.mosaic(self.face_clip, self.scratch, 1, 1, height_px))
         yield self.row("Four faces", inputs.mosaic(self.face_clip, self.scratch, 2, 2, 720), 4)
-        yield self.row("Eight faces", inputs.mosaic(self.face_clip, self.scratch, 2, 4, 720), 8)
+        # Alone, because MediaPipe finds no face that is so small in its frame.
+        eight = self.calls(DEFAULT_METHOD, inputs.mosaic(self.face_clip, self.scratch, 2, 4, 720), 8)
+        yield Row(f"Eight faces ({eight['faces']:.1f} found)", "ms", eight["ms"])
         for size_px in (640, 480), (1920, 1080):
             yield self.row(f"No face, {size_px[1]} lines", inputs.clutter(self.scratch, *size_px))
         yield self.row("`detect`", self.stills, 8)

@@ -23,7 +23,7 @@ from mv3dclm.model.values import Model
 _HOPELESS_LOGITS = (-2.0, 0.5)  # At a first look, and at a second.
 _SETTLED_MM, _SETTLED_ZOOM, _MOST_LOOKS = 15.0, 0.12, 3
 _NEAREST_MM = 100.0
-_CALM_MM, _CALM_CONFIDENCE, _MOST_CALM_FRAMES = 3.0, 0.9, 4
+_CALM_MM, _CALM_CONFIDENCE, _MOST_CALM_FRAMES = 3.0, 0.9, 7
 
 
 @dataclass(frozen=True, slots=True, eq=False)
