@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 class Run(NamedTuple):
     wall_s: float
-    peak_mb: float
+    peak_mib: float
     first_row_s: float
     output: str
 
@@ -122,10 +122,10 @@ class Bench:
         video, table = max(self.clips, key=_full_hd_frames), self.scratch / "table.csv"
         commands = (*MV3DCLM, "track", video, "-o", table), (self.peer_python, SUBJECTS, "table", video, table)
         rounds = [[run(*command, table=table)[:3] for command in commands] for _ in range(self.rounds + 1)]
-        wall_s, peak_mb, first_row_s = np.min(rounds, axis=0).T
+        wall_s, peak_mib, first_row_s = np.min(rounds, axis=0).T
         yield Row(f"`track {video.name}`, the whole process", "s", *wall_s)
         yield Row("The same, from launch to the first row", "s", *first_row_s)
-        yield Row("The same, peak memory", "MB", *peak_mb)
+        yield Row("The same, peak memory", "MiB", *peak_mib)
         yield Row("The same with `--overlay`", "s", run(*commands[0], "--overlay", self.scratch / "fit.mp4").wall_s)
         with tempfile.TemporaryDirectory() as cache:
             yield Row("The first run's compiling", "s", run(*commands[0], NUMBA_CACHE_DIR=cache).wall_s - wall_s[0])
@@ -154,7 +154,7 @@ class Bench:
                 ("`train --quick`", "train", rendered, "--quick", "-o", model),
             ):
                 result = self._command(*command)
-                yield Row(f"{work}, {count} samples ({result.peak_mb:.0f} MB)", "s", result.wall_s)
+                yield Row(f"{work}, {count} samples ({result.peak_mib:.0f} MiB)", "s", result.wall_s)
         yield Row("`compare --quick`", "s", self._command("compare", "--quick", "-o", self._fresh("report")).wall_s)
 
     def _command(self, *arguments: object) -> Run:
