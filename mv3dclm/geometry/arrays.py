@@ -21,7 +21,8 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with numba on first use, and keep the machine code on disk."""
-    compiled: Any = njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    # Inlined, or a first run and a later one would call differently optimised copies, and round differently.
+    compiled: Any = njit(nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     with suppress(RuntimeError):  # Neither the package's folder nor the user's is writable: compile in each run.
         compiled._cache = KernelCache(function)
     return compiled
