@@ -19,6 +19,7 @@ import numpy as np
 from mv3dclm.fit.methods import DEFAULT_METHOD, METHODS
 from mv3dclm.media.video import Video
 
+ROOT = Path(__file__).parent.parent
 SUBJECTS = Path(__file__).with_name("subjects.py")
 MV3DCLM = (sys.executable, "-m", "mv3dclm")
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+avx,+sse4.2,+f16c,+bmi2"}
@@ -144,7 +145,9 @@ class Bench:
             yield Row(f"{4 * len(self.clips)} videos, `--workers {workers}`", "s", run(*command, cores=workers).wall_s)
 
     def making(self) -> Iterator[Row]:
-        yield Row("`import` of the starter head", "s", self._command("import", _MESHES, "-o", self._fresh("heads"))[0])
+        scans = self._fresh("scans")
+        subprocess.run([sys.executable, "-m", "tools.starter_head.scans", scans], cwd=ROOT, check=True)
+        yield Row("`import` of 12 scans", "s", self._command("import", scans, "-o", self._fresh("heads")).wall_s)
         for count in (500, 5000):
             rendered, model = self._fresh("set"), self.scratch / "model.mv3dclm"
             for work, *command in (
@@ -155,7 +158,11 @@ class Bench:
             ):
                 result = self._command(*command)
                 yield Row(f"{work}, {count} samples ({result.peak_mib:.0f} MiB)", "s", result.wall_s)
-        yield Row("`compare --quick`", "s", self._command("compare", "--quick", "-o", self._fresh("report")).wall_s)
+        yield Row(
+            "`compare --quick`",
+            "s",
+            self._command("compare", "--quick", "--cache", self._fresh("cache"), "-o", self._fresh("report")).wall_s,
+        )
 
     def _command(self, *arguments: object) -> Run:
         return run(*MV3DCLM, *arguments)
@@ -166,7 +173,6 @@ class Bench:
         return folder
 
 
-_MESHES = Path(__file__).parent.parent / "meshes"
 SECTIONS = ("one_face", "avx2", "scenes", "methods", "processes", "batches", "making")
 
 

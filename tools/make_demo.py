@@ -16,6 +16,7 @@ from mv3dclm.media.overlay import draw_faces
 from mv3dclm.media.pictures import write_picture
 from mv3dclm.media.sources import open_source
 from mv3dclm.media.video_writer import VideoWriter
+from mv3dclm.tracking.demo import FOV_DEG
 from mv3dclm.workers import use_one_thread
 
 VIDEO = shipped("demo.mp4")
@@ -35,7 +36,7 @@ def make_video() -> None:
 
 
 def make_picture() -> None:
-    tracker, cells = mv3dclm.Tracker(), []
+    tracker, cells = mv3dclm.Tracker(fov_deg=FOV_DEG), []
     with open_source(VIDEO, colour=True) as frames:
         for frame in frames:
             faces = tracker.update(frame.grey, frame.time_s)

@@ -48,3 +48,4 @@ def export(
     """Write a rendered set for other tools."""
     with shown_progress() as progress:
         mv3dclm.export(rendered, output, format=format, jaw=jaw, split=split, maps=maps, progress=progress)
+    print(f"Wrote {output}", file=sys.stderr)

@@ -8,6 +8,7 @@ from mv3dclm.tracking.summary import Summary
 from mv3dclm.workers import Progress, silent
 
 TABLE, OVERLAY, PLOT = "demo.csv", "demo_overlay.mp4", "demo_pose.png"
+FOV_DEG = 65.24  # That of render_jobs/demo.toml.
 
 
 def demo(
@@ -21,5 +22,6 @@ def demo(
         overlay=folder / OVERLAY,
         plot=folder / PLOT,
         model=model,
+        fov_deg=FOV_DEG,
         progress=progress,
     )
